@@ -1,0 +1,3 @@
+from streetbuild.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Correcting poses, and linking facades to footprints."""

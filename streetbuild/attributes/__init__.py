@@ -1,0 +1,1 @@
+"""From observations and poses to each building's attributes."""

@@ -1,0 +1,1 @@
+"""Cameras, footprints and lines of sight. docs/conventions.md defines the frames."""

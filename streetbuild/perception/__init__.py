@@ -1,0 +1,1 @@
+"""From pixels to observations. Importable without Ray or geopandas."""
