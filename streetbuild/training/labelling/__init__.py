@@ -1,0 +1,1 @@
+"""Dense model-made labels for the training pictures."""
