@@ -23,7 +23,7 @@ POSITION_NAMES = {"lon": ("longitude", "lng", "long"), "lat": ("latitude",)}
 
 _SAMPLE_CHARACTERS = 2**18
 _SAMPLE_ROWS = 60
-_NO_VALUE = ("", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "\\n")  # noqa: RUF001
+NO_VALUE = ("", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "\\n")  # noqa: RUF001
 _PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 
 
@@ -140,7 +140,7 @@ def _parsed(text: pd.Series) -> pd.Series:
 def _typed_numbers(table: pd.DataFrame, column: str, text: pd.Series, strict: bool) -> pd.Series:
     """Numbers with decimal commas, thousands marks, a unit sign, or words for 'no value'."""
     text = text.str.replace("\u2212", "-").str.replace("^['$€£ ]+|[°$€£ \u00a0]+$", "", regex=True)
-    text = text.where(~text.str.lower().isin(_NO_VALUE))
+    text = text.where(~text.str.lower().isin(NO_VALUE))
     spaced = text.str.fullmatch("[-+]?\\d{1,3}([ '\u2019\u00a0\u202f]\\d{3})+([.,]\\d+)?")
     text = text.mask(spaced, text.str.replace(r"[^-+\d.,]", "", regex=True))
     if text.str.contains(",", regex=False).any():
