@@ -1,0 +1,50 @@
+"""The ground around one camera, from the wall feet that it sees."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from streetbuild.attributes.estimate import Estimate, weighted_quantile
+from streetbuild.classes import Pixel
+from streetbuild.geometry.visibility import Sight, column_angles, direction_of
+
+_FARTHEST_M = 45.0
+_SLOPE_SD = 0.02
+_CAMERA_HEIGHT_SD_M = 0.12
+
+
+@dataclass(frozen=True)
+class GroundPlane:
+    """Height relative to the camera. It takes up what tilt is left in the image, as well as the street's slope."""
+
+    coefficients: np.ndarray  # at the camera, then per metre east and north of it
+    covariance: np.ndarray
+    misfit: float  # of wall feet from the plane, as a share of the camera's height: the map's error in range
+
+    def at(self, offset: np.ndarray) -> Estimate:
+        terms = np.array([1.0, *offset])
+        uneven_m = self.misfit * abs(self.coefficients[0]) + 0.002 * np.hypot(*offset)
+        return Estimate(terms @ self.coefficients, np.sqrt(terms @ self.covariance @ terms + uneven_m**2))
+
+
+def fit_ground(profile: np.ndarray, sight: Sight, camera_height_m: float) -> GroundPlane:
+    grounded = np.isfinite(profile["foot"]) & (profile["below_foot"] == Pixel.GROUND) & (sight.range_m < _FARTHEST_M)
+    range_m = sight.range_m[grounded]
+    offset = direction_of(column_angles(len(profile))[grounded] + sight.heading_rad) * range_m[:, None]
+    terms, up_m = np.column_stack([np.ones(len(offset)), offset]), range_m * np.tan(profile["foot"][grounded])
+    # The columns of one wall share its errors, so together they weigh as one reading.
+    _, wall, columns = np.unique(sight.face[grounded], return_inverse=True, return_counts=True)
+    share = np.where(profile["open_level"][grounded] > 0.01, 0.2, 1) / np.maximum(columns[wall], 25)
+    sd_m = 0.03 + 0.004 * range_m
+
+    expected = np.array([-camera_height_m, 0, 0])
+    prior = np.diag(1 / np.array([_CAMERA_HEIGHT_SD_M, _SLOPE_SD, _SLOPE_SD]) ** 2)
+    coefficients = expected
+    for tolerance in (10, 5, 3, 2):
+        weighted = terms.T * share / (sd_m * (1 + ((up_m - terms @ coefficients) / (tolerance * sd_m)) ** 2)) ** 2
+        covariance = np.linalg.inv(weighted @ terms + prior)
+        coefficients = covariance @ (weighted @ up_m + prior @ expected)
+    # One imagined wall of typical misfit stands in where few feet are seen.
+    misfits_m = np.append(np.abs(up_m - terms @ coefficients), 0.15)
+    misfit_m = weighted_quantile(misfits_m, np.append(share / sd_m, 1 / 0.07))
+    return GroundPlane(coefficients, covariance, float(np.clip(misfit_m / camera_height_m, 0.005, 0.1)))

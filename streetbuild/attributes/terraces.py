@@ -1,0 +1,53 @@
+"""Heights, with a hidden roof taken from the same roof where it shows further along a terrace."""
+
+from collections import defaultdict
+
+import numpy as np
+import shapely
+
+from streetbuild.attributes.building import Building
+from streetbuild.attributes.estimate import Estimate, fuse
+
+_TOUCHING_M = 0.3
+_SAME_EAVE_M = 0.6
+_FARTHEST_HOUSES = 4
+_TALLEST_HIDDEN_ROOF_M = 4.0
+
+
+def attached_to(footprints: shapely.STRtree) -> dict[int, list[int]]:
+    attached = defaultdict(list)
+    for one, other in footprints.query(footprints.geometries, "dwithin", _TOUCHING_M).T.tolist():
+        if one != other:
+            attached[one].append(other)
+    return attached
+
+
+def heights_of(buildings: dict[int, Building], attached: dict[int, list[int]]) -> dict[int, Estimate]:
+    heights = {}
+    for index, building in buildings.items():
+        if building.eave is None or building.roof is None:
+            continue
+        rise = building.roof.rise or _borrowed_rise(index, buildings, attached)
+        most_m = max(building.roof.most_rise_m, 0)
+        if rise is None or (building.roof.rise is None and rise.value > most_m + 0.5):
+            # Unseen, the roof is still bounded by the sky over it; that is a measurement only where the bound is close.
+            most_m = min(most_m, _TALLEST_HIDDEN_ROOF_M)
+            if most_m > 1.5 + 0.15 * building.eave.value:
+                continue
+            rise = Estimate(0.2 * most_m, 0.35 * most_m)
+        heights[index] = Estimate(building.eave.value + max(rise.value, 0), float(np.hypot(building.eave.sd, rise.sd)))
+    return heights
+
+
+def _borrowed_rise(start: int, buildings: dict[int, Building], attached: dict[int, list[int]]) -> Estimate | None:
+    eaves_m = {index: building.eave.value for index, building in buildings.items() if building.eave}
+    reached, frontier = {start}, {start}
+    for _ in range(_FARTHEST_HOUSES):
+        frontier = {other for index in frontier for other in attached[index] if other in eaves_m} - reached
+        frontier = {other for other in frontier if abs(eaves_m[other] - eaves_m[start]) < _SAME_EAVE_M}
+        reached |= frontier
+    rises = [roof.rise for index in sorted(reached) if (roof := buildings[index].roof) and roof.rise]
+    if not rises:
+        return None
+    rise = fuse(rises)
+    return Estimate(rise.value, float(np.hypot(rise.sd, 0.3)))
