@@ -1,0 +1,1 @@
+"""Known values, elevations, and estimates for what no image shows."""
