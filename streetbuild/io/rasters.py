@@ -31,6 +31,14 @@ class Samples(NamedTuple):
     inside: np.ndarray  # whether the point, or any of the footprint, is within the raster's bounds
 
 
+def points_on(shapes: np.ndarray) -> np.ndarray:
+    """The x and y of one point on each shape, as (n, 2); NaN where there is no shape."""
+    points = np.array(shapes, dtype=object)
+    spread = shapely.get_type_id(points) > 0
+    points[spread] = shapely.point_on_surface(points[spread])
+    return shapely.bounds(points)[:, :2]
+
+
 @contextmanager
 def open_raster(path: str | PathLike[str]) -> Iterator["Raster"]:
     """Open a one-band raster, local or on S3, in any coordinate system."""
@@ -74,6 +82,8 @@ class Raster:
         self.vertical_crs: pyproj.CRS | None = vertical
         #: The unit of the values as the file spells it, where it states one.
         self.unit: str | None = dataset.units[0] or (vertical.axis_info[0].unit_name if vertical else None)
+        #: The unit of the map's own x and y.
+        self.map_unit: str = crs.axis_info[0].unit_name
         self._geographic = crs.is_geographic
         try:
             self._from_lon_lat = pyproj.Transformer.from_crs(4326, crs.to_2d(), always_xy=True)
@@ -116,9 +126,8 @@ class Raster:
                 at = polygons[batch]
                 value[at], inside[at] = self._over_outlines(outlines[batch], above[at])
 
-        rest = np.setdiff1d(np.flatnonzero(~shapely.is_missing(shapes) & ~shapely.is_empty(shapes)), polygons[chosen])
-        points = shapely.point_on_surface(shapes[rest])
-        found, inside[rest] = self.at_points(shapely.get_x(points), shapely.get_y(points))
+        rest = np.delete(np.arange(len(shapes)), polygons[chosen])
+        found, inside[rest] = self.at_points(*points_on(shapes[rest]).T)
         value[rest] = np.where(found > above[rest], found, np.nan)
         return Samples(value, inside)
 
