@@ -1,0 +1,1 @@
+"""The networks that `streetbuild train` fits, and how they serve `run` and `describe`."""
