@@ -24,7 +24,7 @@ class Card(BaseModel):
     weights_sha256: str
     architecture: dict[str, Any] = {}  # the network's arguments
     attributes: tuple[str, ...] = ()  # the columns of `buildings` that it estimates
-    margins: dict[str, tuple[float, float]] = {}  # a length's 90% interval: metres, and a share of the estimate
+    calibration: dict[str, float] = {}  # see `attributes.estimates_of`
     interval_scales: dict[str, PositiveFloat] = {}  # factors on the measured intervals
     training: dict[str, Any] = {}  # data, settings and versions, for people to read
 
