@@ -10,7 +10,7 @@ from streetbuild.simulation.designs import Design
 from streetbuild.simulation.facade import Facade, Patch
 from streetbuild.simulation.materials import colour, wall_material
 from streetbuild.simulation.surfaces import BURIED_M
-from streetbuild.simulation.textures import Texture, pick, plain
+from streetbuild.simulation.textures import Bitmap, Texture, pick, plain
 
 SHADOW = plain((0, 0, 0), 0.3)
 VENT = plain((25, 25, 25))
@@ -126,7 +126,8 @@ def _footing(design: Design, side: int, length_m: float) -> list[Patch]:
     if side == 0:
         centres_m = np.delete(centres_m, design.door_bay)
     if design.foundation in ("crawl", "wall") and rng.random() < 0.8:
-        patches.append(Patch(centres_m - 0.2, min(floor_m * 0.35, 0.3), 0.4, 0.18, pick(rng, [VENT, VENT, look.slats])))
+        vents: list[Texture | Bitmap] = [VENT, VENT, look.slats]
+        patches.append(Patch(centres_m - 0.2, min(floor_m * 0.35, 0.3), 0.4, 0.18, pick(rng, vents)))
     if design.foundation == "wall" and side == 0 and floor_m > 2.3 and rng.random() < 0.7:
         patches.append(Patch([centres_m[-1] - 1.1], 0, 2.2, 2.05, look.slats))
     if design.foundation == "basement" and side % 2 == 0:

@@ -124,6 +124,6 @@ def _develop(rgb: np.ndarray, street: Street, wraps: bool) -> np.ndarray:
     padded = cv2.copyMakeBorder(rgb, 0, 0, 4, 4, cv2.BORDER_WRAP if wraps else cv2.BORDER_REPLICATE)
     soft = cv2.GaussianBlur(padded, (5, 5), street.weather.blur_px)[:, 4:-4]
     rows, columns = rgb.shape[:2]
-    grain = np.random.default_rng(street.ground.seed).normal(0, street.weather.grain, (251, 251, 3)).round()
-    grain = np.tile(grain.astype(np.int16), (rows // 251 + 1, columns // 251 + 1, 1))[:rows, :columns]
+    tile = np.random.default_rng(street.ground.seed).normal(0, street.weather.grain, (251, 251, 3)).round()
+    grain = np.tile(tile.astype(np.int16), (rows // 251 + 1, columns // 251 + 1, 1))[:rows, :columns]
     return cv2.add(soft, grain, dtype=cv2.CV_8U)

@@ -22,6 +22,12 @@ from streetbuild.simulation.weather import Weather, make_weather
 
 KINDS = (*DESIGNS, "mixed")
 BEYOND_M = 45.0  # rows go on past the driven stretch, so that the view down the street is filled
+GAPS_M: dict[str, list[float]] = {
+    "terraces": [0, 0, 1.5, 4, 10],
+    "coast": [4, 6, 9, 22],
+    "city": [0, 0, 0, 0, 4],
+    "blocks": [8, 25],
+}
 SETBACKS_M = {"terraces": (0.3, 7), "coast": (4, 18), "city": (0, 2), "blocks": (20, 70)}  # behind the pavement
 
 
@@ -102,7 +108,7 @@ class _Plan:
         )
         self.buildings: list[Building] = []
         self._gardens: list[tuple[Site, float, float]] = []  # a first-row building's site, width and setback
-        self._taken = [shapely.box(-self.reach_m, 0.3 - self.edge_m, self.reach_m, self.edge_m - 0.3)]
+        self._taken = [shapely.box(-self.reach_m - 5, 0.3 - self.edge_m, self.reach_m + 5, self.edge_m - 0.3)]
         self._taken += [shapely.box(x - self.edge_m + 1, -60, x + self.edge_m - 1, 60) for x in crossings_m]
 
     def row(self, side: Site, reach_m: float, *, first: bool = False) -> None:
@@ -128,10 +134,7 @@ class _Plan:
                 if placed and first:
                     self._gardens.append((site, design.width_m, back_m))
                 x_m += design.width_m if placed else min(design.width_m, 5)
-            gaps_m = {"terraces": [0, 0, 1.5, 4, 10], "city": [0, 0, 0, 0, 4], "coast": [4, 6, 9, 22]}.get(
-                kind, [8, 25]
-            )
-            x_m += pick(rng, gaps_m) * rng.uniform(0.7, 1.3)
+            x_m += pick(rng, GAPS_M[kind]) * rng.uniform(0.7, 1.3)
 
     def background(self, side: Site) -> None:
         """Rows along the cross streets, behind the first row, and across the street's end."""

@@ -16,7 +16,7 @@ Density = tuple[float, float]  # pixels for each metre across and up
 
 
 def pick(rng: Generator, options: Sequence[T]) -> T:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def new_seed(rng: Generator) -> int:
