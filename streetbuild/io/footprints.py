@@ -13,13 +13,13 @@ from shapely import GeometryType
 from streetbuild.errors import InputError
 from streetbuild.io import tables
 from streetbuild.io.ids import SeenIds
+from streetbuild.io.shapes import METRES_PER_DEGREE
 from streetbuild.io.storage import PathLike
 from streetbuild.io.vectors import CHUNK_ROWS, iter_vectors
 
 MAX_VERTICES = 20_000
 MAX_EXTENT_M = 5_000.0
-METRES_PER_DEGREE = 111_320.0
-METRES_PER_FOOT = 0.3048
+FOOT_M = 0.3048
 
 _ID_COLUMNS = ("building_id", "building_i", "id")  # a shapefile cuts names to ten letters
 _ATTRIBUTES = ("year_built", "ground_elevation_m", "ground_elevation_ft")
@@ -57,7 +57,7 @@ def iter_footprints(
         ids = _ids(chunk, next((name for name in id_columns if name in chunk.columns), id_columns[0]), seen, twins)
         year = tables.numbers(chunk, "year_built", strict=False)
         ground_m = tables.numbers(chunk, "ground_elevation_m")
-        ground_m = ground_m.fillna(tables.numbers(chunk, "ground_elevation_ft") * METRES_PER_FOOT)
+        ground_m = ground_m.fillna(tables.numbers(chunk, "ground_elevation_ft") * FOOT_M)
         footprints = gpd.GeoDataFrame(
             {
                 "building_id": ids,
@@ -78,7 +78,7 @@ def iter_footprints(
 
 
 def _ids(chunk: gpd.GeoDataFrame, column: str, seen: SeenIds, twins: Counter[str]) -> pd.Series:
-    ids = tables.texts(chunk, column)
+    ids = tables.ids(chunk, column)
     unnamed = ids.isna().to_numpy()
     if unnamed.any():
         ids[unnamed] = _shape_hashes(chunk.geometry.to_numpy()[unnamed])

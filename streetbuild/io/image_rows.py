@@ -43,7 +43,7 @@ RANGES = {
     "accuracy_m": (-np.inf, np.inf),
 }
 _DEFAULTS = {"k1": 0.0, "k2": 0.0, "crop_left": 0.0, "crop_top": 0.0, "crop_width": 1.0, "crop_height": 1.0}
-_WIDEST_FLAT_DEG = 157
+WIDEST_FLAT_DEG = 157
 
 
 def checked_rows(table: pd.DataFrame, folder: str) -> pd.DataFrame:
@@ -58,7 +58,7 @@ def checked_rows(table: pd.DataFrame, folder: str) -> pd.DataFrame:
         tables.refuse_rows(table, name, (rows[name] < low) | (rows[name] > high), f"outside {low} to {high}")
 
     rows["file"], default_id = _files(tables.texts(table, "file"), folder)
-    rows["image_id"] = tables.texts(table, "image_id").fillna(default_id)
+    rows["image_id"] = tables.ids(table, "image_id").fillna(default_id)
     rows["heading_deg"] %= 360
     rows["heading_from_track"] = tables.texts(table, "heading_from_track").str.lower().isin(("true", "1"))
     rows["accuracy_m"] = rows["accuracy_m"].where(rows["accuracy_m"] > 0)
@@ -110,7 +110,7 @@ def _settle_lens(rows: pd.DataFrame, table: pd.DataFrame) -> None:
 
     by_angle = (projection == "perspective") & rows["focal_norm"].isna() & hfov_deg.notna()
     if by_angle.any():
-        tables.refuse_rows(table, "hfov_deg", by_angle & (hfov_deg > _WIDEST_FLAT_DEG), "too wide for a flat picture")
+        tables.refuse_rows(table, "hfov_deg", by_angle & (hfov_deg > WIDEST_FLAT_DEG), "too wide for a flat picture")
         # The angle spans the width, and the focal length is a share of the longer side.
         aspect = tables.numbers(table, "width") / tables.numbers(table, "height")
         if (unsized := by_angle & aspect.isna() & rows["file"].notna()).any():

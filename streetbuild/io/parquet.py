@@ -3,7 +3,9 @@
 import json
 import posixpath
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import fsspec
@@ -16,6 +18,7 @@ from streetbuild.io import storage
 from streetbuild.io.storage import PathLike
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_FOOTER_READERS = 16
 _SUFFIXES = (".parquet", ".geoparquet", ".parq", ".pq")
 
 
@@ -43,7 +46,7 @@ class ParquetSource:
         """At least one table. With `area`, in the file's CRS, row groups that cannot touch it are never read."""
         held: list[pa.Table] = []
         nothing_yet = True
-        for name in self.files:
+        for name in self._files_near(area):
             with self.store.open(name, "rb", cache_type="none") as handle:
                 file = pq.ParquetFile(handle, pre_buffer=True)
                 columns = [column for column in file.schema_arrow.names if wanted(column)]
@@ -57,6 +60,19 @@ class ParquetSource:
             yield pa.concat_tables(held, promote_options="permissive")
         elif nothing_yet:
             yield self.schema.empty_table().select([column for column in self.schema.names if wanted(column)])
+
+    def _files_near(self, area: shapely.Geometry | None) -> list[str]:
+        """A continent is hundreds of files, and on S3 each footer is a round trip."""
+        if area is None or len(self.files) == 1:
+            return self.files
+        outline = shapely.to_wkb(area)  # a prepared shape must not be shared between threads
+
+        def is_near(name: str) -> bool:
+            with self.store.open(name, "rb", cache_type="none") as handle:
+                return bool(_row_groups(pq.ParquetFile(handle), shapely.from_wkb(outline)))
+
+        with ThreadPoolExecutor(_FOOTER_READERS) as pool:
+            return list(compress(self.files, pool.map(is_near, self.files)))
 
 
 def is_parquet(path: PathLike) -> bool:

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import fsspec
 import httpx
@@ -27,6 +26,14 @@ DOWNLOAD_DEADLINE_S = 600.0
 TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
 # s3fs turns most of botocore's errors into OSError, but not those about credentials and endpoints.
 STORAGE_ERRORS = (OSError, BotoCoreError, ClientError)
+# Read without credentials, and from AWS even when the user's own buckets are elsewhere.
+PUBLIC_BUCKETS = {
+    "overturemaps-us-west-2": {
+        "anon": True,
+        "endpoint_url": "https://s3.us-west-2.amazonaws.com",
+        "client_kwargs": {"region_name": "us-west-2"},
+    }
+}
 
 
 class TooLargeError(OSError):
@@ -41,7 +48,7 @@ def is_local(path: PathLike) -> bool:
     return "://" not in os.fspath(path)
 
 
-def filesystem(path: PathLike, **s3_options: Any) -> tuple[fsspec.AbstractFileSystem, str]:
+def filesystem(path: PathLike) -> tuple[fsspec.AbstractFileSystem, str]:
     """The filesystem that holds a local or s3:// path, and the path within it."""
     path = os.fspath(path)
     if is_local(path):
@@ -54,7 +61,7 @@ def filesystem(path: PathLike, **s3_options: Any) -> tuple[fsspec.AbstractFileSy
         "use_listings_cache": False,
         "config_kwargs": {"retries": {"total_max_attempts": ATTEMPTS, "mode": "standard"}},
     }
-    store = fsspec.filesystem("s3", **(options | s3_options))
+    store = fsspec.filesystem("s3", **(options | PUBLIC_BUCKETS.get(path.split("/")[2], {})))
     store.retries = 2  # s3fs's own retries multiply botocore's
     return store, path.removeprefix("s3://").rstrip("/")
 

@@ -93,6 +93,14 @@ def texts(table: pd.DataFrame, column: str) -> pd.Series:
     return values.where(values != "")
 
 
+def ids(table: pd.DataFrame, column: str) -> pd.Series:
+    """As `texts`, but an id that a spreadsheet has rounded is refused."""
+    values = texts(table, column)
+    rounded = values.str.fullmatch(r"\d[.,]\d+[eE]\+\d\d")
+    refuse_rows(table, column, rounded, "which a spreadsheet has rounded: import the column as text")
+    return values
+
+
 def numbers(table: pd.DataFrame, column: str, *, strict: bool = True) -> pd.Series:
     """A column as floats, NaN where blank or absent. Text that is no number is refused, or NaN if not `strict`."""
     if column not in table.columns:
@@ -102,7 +110,7 @@ def numbers(table: pd.DataFrame, column: str, *, strict: bool = True) -> pd.Seri
     else:
         text = table[column].astype("str")
         try:
-            values = _parsed(text)
+            values = _typed_numbers(table, column, text, strict) if _only_thousands(text) else _parsed(text)
         except pa.ArrowInvalid:
             values = _typed_numbers(table, column, text, strict)
     if strict:
@@ -143,7 +151,7 @@ def _typed_numbers(table: pd.DataFrame, column: str, text: pd.Series, strict: bo
     text = text.where(~text.str.lower().isin(NO_VALUE))
     spaced = text.str.fullmatch("[-+]?\\d{1,3}([ '\u2019\u00a0\u202f]\\d{3})+([.,]\\d+)?")
     text = text.mask(spaced, text.str.replace(r"[^-+\d.,]", "", regex=True))
-    if text.str.contains(",", regex=False).any():
+    if text.str.contains(",", regex=False).any() or _only_thousands(text):
         mark = _decimal_mark(text) or _decimal_mark(table.head(500).astype("str").stack().astype("str"))
         if mark is None:
             unclear = text.str.fullmatch(r"[-+]?\d{1,3},\d{3}")
@@ -157,6 +165,14 @@ def _typed_numbers(table: pd.DataFrame, column: str, text: pd.Series, strict: bo
     if strict:
         refuse_rows(table, column, text.notna() & ~readable, "which is not a number")
     return _parsed(text.where(readable).str.removeprefix("+"))
+
+
+def _only_thousands(text: pd.Series) -> bool:
+    """Whether every point in the column could be a thousands mark, as in 250.000."""
+    pointed = text[text.str.contains(".", regex=False)]
+    return len(pointed) > 0 and all(
+        part.str.fullmatch(r"[-+]?[1-9]\d{0,2}(\.\d{3})+").all() for part in (pointed[:9], pointed)
+    )
 
 
 def _decimal_mark(text: pd.Series) -> str | None:
@@ -213,7 +229,8 @@ def _csv_chunks(path: PathLike, chunk_rows: int) -> Iterator[pd.DataFrame]:
             repeats = (chunk.iloc[:, last_named] == header[last_named].strip()) & (
                 chunk.iloc[:, 0] == header[0].strip()
             )
-            yield chunk.loc[~repeats, names[: last_named + 1]]
+            notes = chunk.iloc[:, 0].str.startswith("# ") & chunk.iloc[:, 1:].isna().all(axis=1)
+            yield chunk.loc[~repeats & ~notes, names[: last_named + 1]]
 
 
 def _layout(sample: str, path: PathLike) -> tuple[str, int, list[str], int]:
