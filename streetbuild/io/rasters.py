@@ -144,7 +144,8 @@ class Raster:
         values = self._read(row, column)
         count, total = count_and_sum(owner, values)
 
-        blank = (inside & (tally(owner, ~np.isnan(values)) == 0))[owner]
+        # A grid whose cells are larger than the building cannot have masked it out.
+        blank = (inside & (tally(owner, ~np.isnan(values)) == 0) & (shapely.area(outlines) > 0.99))[owner]
         if blank.any():
             owner, row, column = owner[blank], row[blank], column[blank]
             steps = ((-1, 0), (1, 0), (0, -1), (0, 1))

@@ -63,6 +63,11 @@ def test_a_building_just_past_the_waters_edge_is_not_taken_as_masked(tmp_path):
     assert np.isnan(value[0]) and inside[0]
 
 
+def test_a_dry_cell_larger_than_the_building_is_not_taken_as_a_mask(tmp_path):
+    with open_raster(write_grid(tmp_path / "a.tif", [[2, -9999, 2]], cell=30)) as raster:
+        assert np.isnan(raster.over_shapes(placed(shapely.box(40, 10, 50, 20)), above=0).value[0])
+
+
 def test_scale_undeclared_nodata_and_longitudes_past_180(tmp_path):
     path = write_grid(
         tmp_path / "a.tif", [[150, -3.4e38]], crs="EPSG:4326", transform=Affine(1, 0, 269, 0, -1, 30), nodata=None

@@ -1,0 +1,1 @@
+"""Buildings in the formats that other risk and city models load."""

@@ -1,0 +1,1 @@
+"""Flood loss: buildings and water depths in, money out."""
