@@ -93,5 +93,5 @@ class Lens:
 
     def _fold_r2(self) -> float:
         """Past this squared radius the polynomial turns back, and would show far rays inside the picture."""
-        roots = np.roots([5 * self.k2, 3 * self.k1, 1]) if abs(self.k1) + abs(self.k2) > 1e-9 else []
+        roots = np.roots([5 * self.k2, 3 * self.k1, 1])
         return min([36.0, *(float(root.real) for root in roots if abs(root.imag) < 1e-9 and root.real > 0)])

@@ -48,12 +48,13 @@ def read_profile(classes: np.ndarray) -> np.ndarray:
 
     open_rows = thickness(Pixel.OPEN_LEVEL)
     foot_edge = foot - 2 + _around(facade, foot)
+    own_wall = facade * (rows >= wall_top - 2) + cornice  # and not the wall of a building behind
     edges = {
         "foot": foot_edge,
         "floor": foot_edge - open_rows - thickness(Pixel.FOUNDATION),
         "wall_top": top_edge(facade, wall_top),
-        "eave": top_edge(facade + cornice, eave),
-        "top": top_edge(facade + cornice + roof, top),
+        "eave": top_edge(own_wall, eave),
+        "top": top_edge(own_wall + roof, top),
     }
     present = (wall_rows > 0) & (np.einsum("rc,rc->c", facade, within) > _MIN_WALL_ROWS)
     profile = np.zeros(width, PROFILE)

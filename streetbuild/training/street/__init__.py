@@ -1,0 +1,1 @@
+"""Making the default perception weights: `python -m streetbuild.training.street --help`."""
