@@ -54,5 +54,11 @@ def _poses(survey: Survey, settings: AlignmentSettings) -> Poses:
     priors = priors_of(survey, settings)
     if settings.method == "sequence-aligned":
         return align_sequences(survey, priors, settings)
-    unsure = np.zeros(len(survey.images), bool)
-    return Poses(survey.position, survey.heading_rad, priors.camera_height_m, priors.position_sd_m, unsure)
+    position, heading_rad = survey.position, survey.heading_rad
+    if settings.method in ("group-aligned", "instance-aligned"):
+        # Imported here to spare the default method's workers the loading of scikit-learn.
+        from streetbuild.alignment.paper.optimise import align_elevations
+
+        position, heading_rad = align_elevations(survey, settings)
+    # The paper's methods estimate neither a camera's height nor how sure its position is.
+    return Poses(position, heading_rad, priors.camera_height_m, priors.position_sd_m, np.zeros(len(position), bool))

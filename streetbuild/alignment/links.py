@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from streetbuild.alignment.paper.elevations import assign
 from streetbuild.alignment.survey import Survey
 from streetbuild.geometry.camera import wrap
 from streetbuild.geometry.visibility import FaceViews, Sight, bearing_of
@@ -25,12 +26,28 @@ class Links:
 def link_faces(
     survey: Survey, image: int, sight: Sight, views: FaceViews, alignment: AlignmentSettings, settings: ViewSettings
 ) -> Links:
-    """With a good pose a face's own corners bound it better than any detection, even between twin houses."""
+    """Every method is asked about the same faces, so that they differ only in their poses and their boxes."""
     useful = (views.angle_deg <= _MOST_OBLIQUE_DEG) & (views.visible_share >= _LEAST_VISIBLE_SHARE)
-    return projected_links(survey, sight, views, np.flatnonzero(useful | views.clear(settings)))
+    chosen = np.flatnonzero(useful | views.clear(settings))
+    if alignment.method in ("sequence-aligned", "clip"):
+        return projected_links(survey, sight, views, chosen)
+    return detected_links(survey, image, sight, views, chosen)
 
 
 def projected_links(survey: Survey, sight: Sight, views: FaceViews, chosen: np.ndarray) -> Links:
+    """With a good pose a face's own corners bound it better than any detection, even between twin houses."""
     faces, face = survey.walls.faces, views.face[chosen]
     ends = (wrap(bearing_of(end[face] - sight.position) - sight.heading_rad) for end in (faces.left, faces.right))
     return Links(chosen, *ends)
+
+
+def detected_links(survey: Survey, image: int, sight: Sight, views: FaceViews, chosen: np.ndarray) -> Links:
+    """The paper's final assignment: each face gets a detected box, or no link."""
+    facades = survey.observations[image].facades
+    found = {
+        view: assign(survey.walls.faces, views.face[view], sight.position, sight.heading_rad, facades)
+        for view in chosen
+    }
+    linked = [view for view in chosen if found[view] is not None]
+    boxes = facades[[found[view] for view in linked]]
+    return Links(np.array(linked, int), *(wrap(boxes["azimuth"] + side * boxes["width"]) for side in (-0.5, 0.5)))
