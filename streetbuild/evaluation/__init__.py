@@ -1,0 +1,1 @@
+"""Scoring a run against a user's truth."""
