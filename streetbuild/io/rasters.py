@@ -16,6 +16,7 @@ from rasterio.windows import Window
 
 from streetbuild.errors import InputError
 from streetbuild.io.raster_cells import cells_under
+from streetbuild.io.storage import STORAGE_ERRORS, absolute, filesystem, is_local, redact
 
 WINDOW_CELLS = 1 << 20
 BATCH_CELLS = 1 << 20
@@ -46,20 +47,22 @@ def open_raster(path: str | PathLike[str]) -> Iterator["Raster"]:
     with rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES):
         try:
             with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-                dataset = _open_remote(name) if "://" in name else rasterio.open(name)
-        except (RasterioError, OSError) as error:
-            raise InputError(f"{name} cannot be read as a raster: {error}") from error
+                dataset = rasterio.open(absolute(name)) if is_local(name) else _open_remote(name)
+        except (RasterioError, *STORAGE_ERRORS) as error:
+            raise InputError(f"{redact(name)} cannot be read as a raster: {error}") from error
         with dataset:
             yield Raster(dataset, name)
 
 
 def _open_remote(name: str) -> Any:
-    from streetbuild.io.storage import filesystem
-
     # GDAL's own S3 client has its own ideas of endpoint and credentials, so it reads through ours.
     files, key = filesystem(name)
+    files.info(key)  # GDAL would report a refused or missing object as an unknown format
 
     def opener(path: str, mode: str = "rb") -> Any:
+        # rasterio first tries its opener on a made-up name, which S3 would take for a stranger's bucket.
+        if not path.startswith(key.split("/")[0] + "/"):
+            raise FileNotFoundError(path)
         return files.open(path, mode, block_size=1 << 19, cache_type="blockcache")
 
     return rasterio.open(key, opener=opener)

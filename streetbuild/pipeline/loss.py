@@ -96,6 +96,7 @@ def _on_ray(job: _Job, chunks: Chunks) -> list[Totals]:
         rest = chain([first], chunks)
         while wave := [ray.put(chunk) for chunk in islice(rest, WAVE_CHUNKS)]:
             places = ray.data.range(len(wave), override_num_blocks=len(wave))
+            # By default a chunk that kills its worker is tried again for ever.
             for row in places.map(_assess_on_worker, fn_args=(job, wave), max_retries=3).iter_rows():
                 result = pickle.loads(row["result"])
                 if isinstance(result, InputError):
