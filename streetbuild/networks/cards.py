@@ -54,18 +54,22 @@ class Model:
 
 def read_model(folder: storage.PathLike) -> Model:
     """The model in a folder that `streetbuild train` wrote, with its weights checked against its card."""
+    model = Model(storage.absolute(folder), read_card(folder))
+    model.weights()
+    return model
+
+
+def read_card(folder: storage.PathLike) -> Card:
     path = storage.join(folder, CARD_FILE)
     with storage.reading(folder):
         if not storage.exists(path):
             raise InputError(f"{folder} has no {CARD_FILE}: give a folder that `streetbuild train` wrote")
         text = storage.read_bytes(path)
     try:
-        model = Model(storage.absolute(folder), Card.model_validate_json(text))
+        return Card.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{path} is not a model card: {' '.join(map(str, (*first['loc'], first['msg'])))}") from error
-    model.weights()
-    return model
 
 
 def write_model(folder: str, weights: bytes, metrics: dict[str, Any], **card: Any) -> None:

@@ -1,5 +1,8 @@
 """Whether two boxes show one facade: a Siamese network whose embedding keeps the facade's layout."""
 
+from collections.abc import Iterable
+from itertools import islice
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -33,10 +36,11 @@ class Siamese(nn.Module):
         return pair_log_odds(*self.embed(torch.cat([first, second])).chunk(2))
 
     @torch.inference_mode()
-    def embeddings(self, crops: list[np.ndarray]) -> np.ndarray:
-        batches = (np.stack(crops[start : start + _BATCH_SIZE]) for start in range(0, len(crops), _BATCH_SIZE))
-        parts = [self.embed(tensor_for(self, batch)).cpu().numpy() for batch in batches]
-        return np.concatenate([np.zeros((0, EMBEDDING_SIZE), np.float32), *parts])
+    def embeddings(self, crops: Iterable[np.ndarray]) -> np.ndarray:
+        remaining, parts = iter(crops), [np.zeros((0, EMBEDDING_SIZE), np.float32)]
+        while batch := list(islice(remaining, _BATCH_SIZE)):
+            parts.append(self.embed(tensor_for(self, np.stack(batch))).cpu().numpy())
+        return np.concatenate(parts)
 
 
 def pair_log_odds(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:

@@ -31,9 +31,16 @@ class Lesson:
     max_gradient_norm: float | None = None
 
 
+Report = Callable[[Lesson, int, float], None]  # given the step, and the mean loss since the last report
+
+
+def progress_line(lesson: Lesson, step: int, loss: float) -> str:
+    return f"{lesson.name}: step {step} of {lesson.steps}, loss {loss:.4f}"
+
+
 def print_progress(lesson: Lesson, step: int, loss: float) -> None:
     if worker()[0] == 0:
-        print(f"{lesson.name}: step {step} of {lesson.steps}, loss {loss:.4f}", flush=True)
+        print(progress_line(lesson, step, loss), flush=True)
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ class Trainer:
     key: str = ""  # stands for the data and settings; a checkpoint with another key is not resumed
     every: int = 200  # steps between checkpoints and reports
     device: str = "cpu"
-    report: Callable[[Lesson, int, float], None] = print_progress  # given the mean loss since the last report
+    report: Report = print_progress
 
     def fit(self, lesson: Lesson) -> None:
         """Trains the model in place and leaves it in evaluation mode. A resumed lesson ends as an unbroken one does."""

@@ -1,0 +1,1 @@
+"""A module for each recipe: `prepare(sources, settings)` reads and checks its data, `learn(data, course)` trains."""
