@@ -1,0 +1,1 @@
+"""The job on Ray. Start reading at job.py."""
