@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyogrio
 import pyproj
 import shapely
+from pyogrio.errors import DataSourceError
 
 from streetbuild.errors import InputError
 from streetbuild.io import storage, tables
@@ -98,12 +99,13 @@ def _key_name(source: str, layer: str, info: dict) -> str | None:
 
 
 def _chosen_layer(local: str, path: PathLike, layer: str | None, kind: Kind | None) -> tuple[str, str]:
-    layers = [
-        (source, name, shape.lower())
-        for source in _sources(local)
-        for name, shape in pyogrio.list_layers(source)
-        if shape is not None
-    ]
+    try:
+        listed = [(source, *entry) for source in _sources(local) for entry in pyogrio.list_layers(source)]
+    except DataSourceError as error:
+        if "not recognized" not in str(error):
+            raise
+        raise InputError(f"cannot read {path}: it is empty, damaged or not a map file") from error
+    layers = [(source, name, shape.lower()) for source, name, shape in listed if shape is not None]
     if layer is not None:
         fitting = [entry for entry in layers if entry[1].lower() == layer.lower()]
     elif kind is not None and len(layers) > 1:

@@ -148,6 +148,8 @@ def _parsed(text: pd.Series) -> pd.Series:
 def _typed_numbers(table: pd.DataFrame, column: str, text: pd.Series, strict: bool) -> pd.Series:
     """Numbers with decimal commas, thousands marks, a unit sign, or words for 'no value'."""
     text = text.str.replace("\u2212", "-").str.replace("^['$€£ ]+|[°$€£ \u00a0]+$", "", regex=True)
+    if column.endswith(("_m", "_ft", "_deg")):
+        text = text.str.replace(rf"(?i)(\d) *{column.rpartition('_')[2]}$", r"\1", regex=True)
     text = text.where(~text.str.lower().isin(NO_VALUE))
     spaced = text.str.fullmatch("[-+]?\\d{1,3}([ '\u2019\u00a0\u202f]\\d{3})+([.,]\\d+)?")
     text = text.mask(spaced, text.str.replace(r"[^-+\d.,]", "", regex=True))

@@ -29,6 +29,7 @@ SAVED = {
     "short rows": CLEAN.replace(",\n", "\n"),
     "headers": CLEAN.replace("building_id,lon,height_m", "Building ID,LONGITUDE,Height (m)"),
     "missing": CLEAN.replace(",\n", ",#N/A\n"),
+    "units": CLEAN.replace("12.5", "12.5 m"),
     "minus sign": CLEAN.replace("-", "\u2212"),
     "joined files": CLEAN.replace("009", "building_id,lon,height_m\n009"),
     "footer": CLEAN + "\n# exported on Monday\n",
@@ -70,6 +71,7 @@ def test_the_rest_of_the_table_says_what_a_mark_means(tmp_path, rows, expected):
     [
         ("a;b\n1;1\n1,234;1\n", r"row 3: a is '1,234', where the comma"),
         ("a,b\n1,1\n\ntall,1\n", "row 4: a is 'tall', which is not a number"),
+        ("a,b\n3 ft,1\n", "not a number"),
         ("a,b\ninf,1\n", "not a finite number"),
         ("a,A\n1,2\n", "more than one column named a"),
         ("a,b\n1,2\n4,5,6\n", "row 3.*past the last header"),

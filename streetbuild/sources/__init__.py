@@ -1,0 +1,1 @@
+"""Imagery and maps from public services, as the tables that `run` reads."""
