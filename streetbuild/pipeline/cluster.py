@@ -25,6 +25,8 @@ PRIVATE_ENVIRONMENT = {
 @contextmanager
 def ray_session() -> Iterator[None]:
     """The Ray that is already connected, else the cluster at RAY_ADDRESS, else a private one on this machine."""
+    # Ray's core writes advice to the terminal at its `error` level. Real errors arrive as exceptions.
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     import ray
 
     if ray.is_initialized():
@@ -45,6 +47,7 @@ def ray_data() -> ModuleType:
     """Ray Data, without its own progress bars and log lines."""
     import ray.data
 
+    os.environ.setdefault("RAY_DATA_USAGE_DISABLED", "1")  # it would start an actor to keep usage statistics
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
