@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import shapely
 
@@ -9,7 +10,7 @@ from streetbuild.errors import InputError
 from streetbuild.io.storage import PathLike
 from streetbuild.io.vectors import read_vectors
 
-Area = PathLike | Sequence[float] | shapely.Geometry
+Area: TypeAlias = PathLike | Sequence[float] | shapely.Geometry
 
 
 def read_area(area: Area) -> shapely.Geometry:

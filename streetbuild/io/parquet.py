@@ -49,6 +49,8 @@ class ParquetSource:
         for name in self._files_near(area):
             with self.store.open(name, "rb", cache_type="none") as handle:
                 file = pq.ParquetFile(handle, pre_buffer=True)
+                if _how_stored(file.schema_arrow) != _how_stored(self.schema):
+                    raise InputError(f"{name} and {self.files[0]} differ in their CRS or geometry column")
                 columns = [column for column in file.schema_arrow.names if wanted(column)]
                 for group in _row_groups(file, area):
                     for batch in file.iter_batches(chunk_rows, row_groups=[group], columns=columns):
@@ -89,6 +91,13 @@ def open_parquet(path: PathLike) -> ParquetSource:
         raise InputError(f"{path} holds no Parquet file")
     with store.open(files[0], "rb", cache_type="none") as handle:
         return ParquetSource(store, files, pq.ParquetFile(handle).schema_arrow)
+
+
+def _how_stored(schema: pa.Schema) -> tuple[Any, ...]:
+    name, about = geometry_metadata(schema) or (None, {})
+    crs = about.get("crs", "OGC:CRS84")
+    # Two libraries spell one CRS differently, but give it the same code.
+    return name, about.get("encoding"), crs.get("id", crs) if isinstance(crs, dict) else crs
 
 
 def _files_in(folder: PathLike) -> list[str]:

@@ -77,11 +77,8 @@ def upright_sizes(files: list[str]) -> list[tuple[float, float]]:
 @contextmanager
 def _opened(file: str) -> Iterator[Image.Image]:
     try:
-        if storage.is_url(file):
-            handle = io.BytesIO(storage.read_bytes(file))
-        else:
-            store, name = storage.filesystem(file)
-            handle = store.open(name, "rb", block_size=2**17)
+        is_url = storage.is_url(file)
+        handle = io.BytesIO(storage.read_bytes(file)) if is_url else storage.open_file(file, block_size=2**17)
         with handle, Image.open(handle, formats=_FORMATS) as picture:
             yield picture
     except UnidentifiedImageError as error:

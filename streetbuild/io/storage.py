@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import fsspec
 import httpx
@@ -114,16 +115,20 @@ def reading(path: PathLike, *parser_errors: type[Exception]) -> Iterator[None]:
         raise InputError(f"cannot read {redact(path)}: {' '.join(str(error).split())[:300]}") from error
 
 
+def open_file(path: PathLike, **options: Any) -> Any:
+    store, name = filesystem(path)
+    # A pipe or a device would never end.
+    if is_local(path) and os.path.exists(name) and not os.path.isfile(name):
+        raise OSError(f"{name} is not a file")
+    return store.open(name, "rb", **options)
+
+
 def read_bytes(path: PathLike, *, max_bytes: int = MAX_FILE_BYTES) -> bytes:
     """A whole file or URL. Any failure is an OSError whose text holds no secret."""
     if is_url(path):
         return _download(os.fspath(path), max_bytes)
     try:
-        store, name = filesystem(path)
-        # A pipe or a device would never end.
-        if is_local(path) and os.path.exists(name) and not os.path.isfile(name):
-            raise OSError(f"{name} is not a file")
-        with store.open(name, "rb", cache_type="none") as file:
+        with open_file(path, cache_type="none") as file:
             if file.size > max_bytes:
                 raise TooLargeError(f"{path} is larger than {max_bytes / 2**20:g} MB")
             return bytes(file.read())

@@ -56,6 +56,8 @@ def content(
     record = results.record("run.json")
     return {
         "title": title,
+        "finished": record.get("state", "complete") == "complete",
+        "against_known": record.get("imagery_against_known", {}),
         "fields": [asdict(each) for each in (*fields, MOVED)],
         "plane": asdict(plane),
         "buildings": layer(buildings, "building_id", fields, plane),
@@ -155,8 +157,9 @@ def _facades(
 
 
 def _skipped(results: Results) -> dict[str, Any]:
-    count, listed = 0, []
-    for errors in results.tables("errors"):
+    count = 0
+    listed: list[tuple[str, ...]] = []
+    for errors in results.errors():
         first = errors[: SKIPPED_LISTED - len(listed)]
         listed += zip(*(texts(first, name).fillna("").str[:300] for name in ("item", "reason")), strict=True)
         count += len(errors)

@@ -55,6 +55,12 @@ class Results:
         if self.has(table):
             yield from iter_table(self._path(table))
 
+    def errors(self) -> Iterator[pd.DataFrame]:
+        with storage.reading(folder := self._path("errors")):
+            names = [name for name in storage.files_below(folder) if name.endswith(".csv")]
+        for name in names:
+            yield from iter_table(storage.join(folder, name))
+
     def rows(self, table: str, column: str, values: Collection[str], *, shapes: bool = False) -> pd.DataFrame:
         """The rows whose `column` is one of `values`."""
         pieces = self.maps(table) if shapes else self.tables(table)

@@ -46,8 +46,7 @@ def frame_of(item: dict[str, Any]) -> Frame:
         heading_deg=number(about.get("view:azimuth"), 0, 360),
         accuracy_m=number(about.get("quality:horizontal_accuracy"), 1e-3, 1e3),
         url=next((assets[size].get("href") for size in sizes if size in assets), None),
-        **(tilt if any(tilt.values()) else {}),  # two zeros come from a camera with no level
-        **lens,
+        **(lens | tilt if any(tilt.values()) else lens),  # two zeros come from a camera with no level
     )
 
 

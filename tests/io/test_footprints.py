@@ -249,3 +249,10 @@ def test_geoparquets_own_files_match_their_wkt():
     for path in paths:
         truth = pd.read_csv(path.with_name(path.name.split("-encoding")[0] + "-wkt.csv"))["geometry"]
         assert read_vectors(path).geometry.to_wkt().fillna("").tolist() == truth.fillna("").tolist()
+
+
+def test_a_folder_of_mixed_crss_is_refused(tmp_path):
+    houses()[:1].to_crs(32631).to_parquet(tmp_path / "a.parquet")
+    houses()[1:].to_crs(32632).to_parquet(tmp_path / "b.parquet")
+    with pytest.raises(InputError, match="differ in their CRS"):
+        read_footprints(tmp_path)

@@ -216,3 +216,11 @@ def test_real_photos_agree_with_their_table():
     turned_deg = wrap(photos["heading_deg"] - table["heading_deg"], 360).abs()
     assert turned_deg[~photos["heading_from_track"]].max() < 0.01 and turned_deg.max() < 8
     assert photos["sequence"].factorize()[0].tolist() == table["sequence"].factorize()[0].tolist()
+
+
+def test_linked_photos_and_a_linked_folder(tmp_path):
+    (tmp_path / "a.jpg").write_bytes(photo((4, 52)))
+    (tmp_path / "chosen").mkdir()
+    (tmp_path / "chosen" / "b.jpg").symlink_to(tmp_path / "a.jpg")
+    (tmp_path / "link").symlink_to(tmp_path / "chosen")
+    assert read_images(tmp_path / "link").rows["image_id"].tolist() == ["b"]

@@ -10,6 +10,7 @@ from PIL import Image
 from streetbuild import columns
 from streetbuild.geometry.camera import Lens
 from streetbuild.io.geoparquet import conform, write_geoparquet, write_parquet
+from streetbuild.io.tables import write_csv
 from tests.io.samples import houses, lon_lat
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--$x"
@@ -47,11 +48,13 @@ def buildings():
     return table
 
 
-def write_run(folder, *, imagery=True):
+def write_run(folder, *, imagery=True, state="complete"):
     table = conform(buildings(), columns.BUILDINGS)
     for block, rows in table.groupby("block_id"):
         write_geoparquet(rows, folder / "buildings" / f"{block}.parquet")
-    (folder / "run.json").write_text(json.dumps({"format_version": 1, "map_credits": ["The town's survey"]}))
+    record = {"format_version": 1, "state": state, "map_credits": ["The town's survey"]}
+    record["imagery_against_known"] = {"first_floor_height_m": {"n": 2, "mae_m": 0.25}} if imagery else {}
+    (folder / "run.json").write_text(json.dumps(record))
     if not imagery:
         return folder
 
@@ -69,7 +72,9 @@ def write_run(folder, *, imagery=True):
     )
     views = views.assign(left_north_m=WALL_NORTH_M, right_north_m=WALL_NORTH_M, top_up_m=EAVE_M - CAMERA_UP_M)
     write_parquet(conform(views, columns.VIEWS), folder / "views" / "west.parquet")
-    write_parquet(pd.DataFrame({"item": [MARKUP], "reason": ["no position"]}), folder / "errors" / "plan.parquet")
+    errors = pd.DataFrame({"kind": "image", "item": [MARKUP], "reason": ["no position"]})
+    write_csv(errors, folder / "errors" / "west.csv")
+    write_csv(errors[:0], folder / "errors" / "inputs.csv")
     return folder
 
 

@@ -94,6 +94,8 @@ def test_clicking_a_building_shows_its_facade_and_values(show, tmp_path):
         assert map_pixels(page) != before
     assert "crawl" in page.inner_text("#legend") and "imputed" in page.inner_text("#legend")
 
+    assert "off by 0.25 m" in page.inner_text("#coverage") and not page.is_visible("#unfinished")
+
     # Text stays text wherever it appears.
     page.get_by_role("button", name=MARKUP).click()
     assert "more than one place" in page.inner_text("#details .warning")
@@ -102,8 +104,9 @@ def test_clicking_a_building_shows_its_facade_and_values(show, tmp_path):
     assert page.locator("img").count() == 0
 
 
-def test_a_run_without_imagery(show, tmp_path):
-    page = show(report(run=write_run(tmp_path, imagery=False)))
+def test_an_unfinished_run_without_imagery(show, tmp_path):
+    page = show(report(run=write_run(tmp_path, imagery=False, state="unfinished")))
+    assert page.is_visible("#unfinished")
     page.fill("#find", "007")
     page.press("#find", "Enter")
     assert values(page)["Height"] == ["5.0 m", "4.8 to 5.3", "imputed"]

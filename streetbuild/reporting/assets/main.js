@@ -41,6 +41,7 @@ fill(byId("show-cameras"), { change: () => map.draw() }, []);
 fill(byId("zoom-in"), { click: () => map.zoom(1.6) }, []);
 fill(byId("zoom-out"), { click: () => map.zoom(1 / 1.6) }, []);
 fill(byId("zoom-all"), { click: () => map.fit(map.boxes) }, []);
+byId("unfinished").hidden = data.finished;
 byId("cameras-switch").hidden = data.cameras === null;
 
 if (colourable.length) {

@@ -67,8 +67,14 @@ function coverageCard() {
     [worded(status, name), [[STATUS_COLOURS[name], data.statuses[name]]], count(data.statuses[name])]);
   const sources = Object.entries(data.sources).filter(([, counts]) => totalOf(counts)).map(([name, counts]) =>
     [fields.get(name).label, bySource(counts), `${percent((counts.imagery ?? 0) / buildingCount)} from imagery`]);
+  const checks = Object.entries(data.against_known).map(([name, { n, mae_m: error, accuracy }]) => [
+    fields.get(name)?.label ?? name,
+    count(n),
+    error === undefined ? `${percent(accuracy)} right` : `off by ${error.toFixed(2)} m on average`,
+  ]);
   return card("coverage", "Coverage", false, bars(statuses, buildingCount),
-    sources.length > 0 && [html("h3", {}, "Where the values come from"), bars(sources, buildingCount), sourceKeys()]);
+    sources.length > 0 && [html("h3", {}, "Where the values come from"), bars(sources, buildingCount), sourceKeys()],
+    checks.length > 0 && table(["Imagery against known values", "Buildings", "Result"], checks));
 }
 
 function secondLookCard(onChoose) {
