@@ -6,6 +6,7 @@ import pandas as pd
 LISTED = 25
 LISTED_FOR_LOSS = 5
 STOREY_RANGE_M = (2.1, 6.0)
+TALL_ROOF_M = 6.0
 WIDE_FLOOR_M = 1.0
 WIDE_HEIGHT_SHARE = 0.5
 
@@ -19,6 +20,7 @@ def measurement_doubts(buildings: pd.DataFrame) -> pd.DataFrame:
     def width(name: str) -> pd.Series:
         return measured(name, "_high") - measured(name, "_low")
 
+    roof_m = measured("height_m") - measured("eave_height_m")
     storey_m = (measured("eave_height_m") - measured("first_floor_height_m").fillna(0)) / measured("storeys")
     height_share = np.fmax(*(width(name) / measured(name) for name in ("height_m", "eave_height_m")))
     sure_of_foundation = buildings["foundation_type_confidence"].where(
@@ -27,9 +29,10 @@ def measurement_doubts(buildings: pd.DataFrame) -> pd.DataFrame:
     tests = (
         (4.0, buildings["status"].isin(["failed"]), "its block failed"),
         (3.0, buildings["position_ambiguous"].isin([True]), "its images fit more than one place along the street"),
-        (3.0, measured("eave_height_m") > measured("height_m") + 0.5, "its eaves are above its roof"),
+        (3.0, roof_m < -0.5, "its eaves are above its roof"),
         (2.0, (storey_m < STOREY_RANGE_M[0]) | (storey_m > STOREY_RANGE_M[1]), "its storeys do not fit its height"),
         (2.0, width("first_floor_height_m") > WIDE_FLOOR_M, "its floor height is uncertain"),
+        (1.5, roof_m > np.fmax(TALL_ROOF_M, 0.6 * measured("eave_height_m")), "its roof is unusually tall"),
         (1.5, height_share > WIDE_HEIGHT_SHARE, "its height is uncertain"),
         (1.0, sure_of_foundation.astype("float64") < 0.5, "its foundation is unclear"),
         (0.5, buildings["n_views"].isin([1]), "only one image shows it"),

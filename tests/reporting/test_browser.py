@@ -96,6 +96,10 @@ def test_clicking_a_building_shows_its_facade_and_values(show, tmp_path):
 
     assert "off by 0.25 m" in page.inner_text("#coverage") and not page.is_visible("#unfinished")
 
+    assert "pier" not in page.inner_text("#distributions")
+    page.get_by_label("Include imputed values").check()
+    assert "pier" in page.inner_text("#distributions")
+
     # Text stays text wherever it appears.
     page.get_by_role("button", name=MARKUP).click()
     assert "more than one place" in page.inner_text("#details .warning")

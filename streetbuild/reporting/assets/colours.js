@@ -15,7 +15,7 @@ function along(ramp, share) {
 }
 
 // The colour of a value, and the legend that explains it.
-function scaleFor(field, column) {
+function scaleFor(field, column, imputed) {
   const values = column.filter((value) => value !== null);
   if (field.kind === "category") {
     const present = new Set(values);
@@ -26,9 +26,12 @@ function scaleFor(field, column) {
     return { colour, legend: keys.map((value) => html("span", {}, swatch(colour(value)), worded(field, value))) };
   }
   // The ramp leaves out the extremes, so that one tower does not make every house the same colour.
+  // Guesses huddle round the middle, and may be most of the map, so they do not set it.
   values.sort((a, b) => a - b);
-  const trim = Math.floor(values.length * 0.02);
-  let [low, high] = [values[trim], values.at(-1 - trim)];
+  const measured = column.filter((value, row) => value !== null && !imputed[row]).sort((a, b) => a - b);
+  const basis = measured.length >= 10 ? measured : values;
+  const trim = Math.floor(basis.length * 0.02);
+  let [low, high] = [basis[trim], basis.at(-1 - trim)];
   if (low === high) [low, high] = [values[0], values.at(-1)];
   const ramp = field.kind === "money" ? LOSS_RAMP : RAMP;
   const gradient = `linear-gradient(90deg,${ramp.map((stop) => `rgb(${stop})`)})`;

@@ -1,6 +1,6 @@
 // The panel beside the map: one building's facade and values, or one block's.
 
-const FACADE = { width: 436, labels: 128, tallest: 330, labelGap: 16 };
+const FACADE = { width: 436, labels: 128, tallest: 350, labelGap: 16 };
 const LINES = [
   { name: "height_m", label: "Roof top", colour: "#ff7a1a", ink: "#b3500e" },
   { name: "eave_height_m", label: "Eave", colour: "#ffd400", ink: "#806a00" },

@@ -25,7 +25,7 @@ function firstRow() {
   const merit = (row) => {
     const measured = Object.keys(data.sources).filter((name) => valueOf(drawn, `${name}_source`, row) === "imagery");
     const facade = facadeOf(drawn.ids[row]);
-    return (drawn.rings[row].length ? 0 : -1000) + (facade?.picture ? 100 - facade.angle_deg / 30 : 0) + measured.length +
+    return (drawn.rings[row].length ? 0 : -1000) + (facade?.picture ? 100 - facade.angle_deg / 30 - facade.distance_m / 15 : 0) + measured.length +
       Math.min(valueOf(drawn, "n_views", row) ?? 0, 5) / 5 - secondLook.has(drawn.ids[row]);
   };
   return drawn.ids.reduce((best, _, row) => (merit(row) > merit(best) ? row : best), 0);

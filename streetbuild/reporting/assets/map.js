@@ -41,22 +41,23 @@ class StreetMap {
 
   hatchPattern() {
     const pen = html("canvas", { width: 5, height: 5 }).getContext("2d");
-    pen.fillStyle = "#fff";
-    for (let step = 0; step < 10; step++) pen.fillRect(step % 5, (9 - step + Math.floor(step / 5) * 6) % 5, 1, 1);
+    pen.fillStyle = "#ffffffb8";
+    pen.fillRect(0, 0, 5, 5);
+    for (let step = 0; step < 5; step++) pen.clearRect(step, 4 - step, 1, 1);
     return this.pen.createPattern(pen.canvas, "repeat");
   }
 
   colourBy(field) {
     const column = this.layer.columns[field.name];
-    const scale = scaleFor(field, column);
     this.field = field;
-    this.colours = column.map((value) => (value === null ? NO_VALUE : scale.colour(value)));
     this.imputed = column.map((_, row) => valueOf(this.layer, `${field.name}_source`, row) === "imputed");
+    const scale = scaleFor(field, column, this.imputed);
+    this.colours = column.map((value) => (value === null ? NO_VALUE : scale.colour(value)));
     const key = (shown, ...content) => (shown ? [html("span", {}, ...content)] : []);
     const cameras = data.cameras !== null;
     byId("legend").replaceChildren(
       ...scale.legend,
-      ...key(this.imputed.includes(true), swatch("repeating-linear-gradient(135deg,#5b6775 0 2px,#fff 2px 4px)"), "imputed"),
+      ...key(this.imputed.includes(true), swatch("repeating-linear-gradient(135deg,#5b6775 0 1px,#dde2e8 1px 4px)"), "imputed"),
       ...key(column.includes(null), swatch(NO_VALUE), "no value"),
       ...key(cameras, swatch(`#fff;border:1.5px solid ${CAMERA_COLOURS.before}`, "round"), "camera as given"),
       ...key(cameras, swatch(CAMERA_COLOURS.after, "round"), "aligned"));

@@ -77,6 +77,24 @@ function coverageCard() {
     checks.length > 0 && table(["Imagery against known values", "Buildings", "Result"], checks));
 }
 
+// Imputed values would often dwarf the measured ones, so they are shown on request.
+function distributionsCard() {
+  const charts = html("div", { class: "charts" });
+  const withoutImputed = (chart) => {
+    const bins = chart.bins.map(([start, counts]) => [start, { ...counts, imputed: 0 }]);
+    return { ...chart, bins: chart.step === null ? bins.filter(([, counts]) => totalOf(counts)) : bins };
+  };
+  const draw = (all) => charts.replaceChildren(...data.histograms
+    .map((chart) => (all ? chart : withoutImputed(chart)))
+    .filter((chart) => chart.bins.some(([, counts]) => totalOf(counts)))
+    .map(histogram));
+  const include = html("input", { type: "checkbox", change: () => draw(include.checked) });
+  include.checked = !data.statuses.seen;
+  draw(include.checked);
+  return card("distributions", "Buildings by value", true,
+    html("p", {}, html("label", {}, include, " Include imputed values")), charts, sourceKeys());
+}
+
 function secondLookCard(onChoose) {
   const rows = data.second_look.map(([id, why]) =>
     [html("button", { class: "link", click: () => onChoose(id) }, id), sentence(why)]);
@@ -88,7 +106,7 @@ function alignmentCard() {
   const { images, ambiguous, median_m: median, histogram: chart } = data.alignment;
   if (!images) return card("alignment", "Cameras", false, note("This run had no imagery."));
   return card("alignment", "Cameras", false,
-    html("p", {}, `Alignment moved the ${counted(images, "camera")} by a median of ${(median ?? 0).toFixed(1)} m.`,
+    html("p", {}, `Alignment moved ${counted(images, "camera")} by a median of ${(median ?? 0).toFixed(1)} m.`,
       ambiguous > 0 && ` For ${count(ambiguous)} of them, another position fits nearly as well.`),
     chart && histogram(chart), data.cameras === null && note("There are too many to draw on the map."));
 }
@@ -114,8 +132,7 @@ function sections(onChoose) {
   return [
     secondLookCard(onChoose),
     coverageCard(),
-    data.histograms.length > 0 && card("distributions", "Buildings by value", true,
-      html("div", { class: "charts" }, data.histograms.map(histogram)), sourceKeys()),
+    data.histograms.length > 0 && distributionsCard(),
     data.loss_notes.length > 0 && card("loss-notes", "About the losses", true, data.loss_notes.map((text) => html("p", {}, text))),
     alignmentCard(),
     skippedCard(),
