@@ -35,6 +35,10 @@ def command(
     config: Annotated[str | None, _option("Options", "A job file. The command line overrules it.")] = None,
     method: Annotated[str | None, _option("Options", f"One of {', '.join(get_args(Method))}.", "NAME")] = None,
     model: Annotated[list[str] | None, _option("Options", "A folder that `train` wrote. May be repeated.")] = None,
+    gpu: Annotated[
+        bool | None, _option("Options", "Ask for GPUs. By default, any that is there is used.", None)
+    ] = None,
+    actors: Annotated[int | None, _option("Options", "Most perception actors. By default, one a CPU.", "N")] = None,
     dry_run: Annotated[bool, _option("Options", "Only count the work, and estimate its compute.", None)] = False,
 ) -> None:
     """Heights, floor heights and more for each footprint. Any path may be s3://. Run it again to resume."""

@@ -33,8 +33,9 @@ def run(
 ) -> dict[str, Any]:
     """Write a row for each footprint to `out`, and return the summary that is saved as `run.json`.
 
-    The options are the fields of `streetbuild.pipeline.settings.JobSettings`, and `method`, `depth`, `depth_unit` and
-    `zone`. They overrule the job file `config`. The summary also holds what `loss` and `report` returned, if they ran.
+    The options are the fields of `streetbuild.pipeline.settings.JobSettings`, and `method`, `depth`, `depth_unit`,
+    `zone`, `gpu` and `actors`. They overrule the job file `config`. If `loss` and `report` ran, the summary holds what
+    they returned.
     """
     settings = load_settings(config, {"footprints": footprints, "images": images, "out": out, **options})
     science = Science(read_models(settings.model))

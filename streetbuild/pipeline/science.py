@@ -35,9 +35,13 @@ class Science:
         }
 
     def perceiver(self, device: str) -> Any:
-        from streetbuild.networks.serving import perceiver_for
+        if self.models.given:
+            from streetbuild.networks.serving import perceiver_for  # seconds slower to import
 
-        return perceiver_for(self.models, device, threads=1)
+            return perceiver_for(self.models, device, threads=1)
+        from streetbuild.perception.perceiver import Perceiver
+
+        return Perceiver(device=device, threads=1)
 
     def align(
         self, footprints: pd.DataFrame, images: pd.DataFrame, observations: Mapping[str, bytes], settings: JobSettings

@@ -13,7 +13,11 @@ from streetbuild.settings import AlignmentSettings, Section, ViewSettings
 
 _PATHS = ("footprints", "images", "out", "streets", "known", "dem", "region", "styles")
 # Options that a job file keeps in a section, and the command line does not.
-_SECTIONS = {"method": "alignment", "depth": "loss", "depth_unit": "loss", "zone": "loss"}
+_SECTIONS = {
+    "method": "alignment",
+    **dict.fromkeys(("depth", "depth_unit", "zone"), "loss"),
+    **dict.fromkeys(("gpu", "actors"), "compute"),
+}
 
 
 class ComputeSettings(Section):
