@@ -1,0 +1,63 @@
+"""Storeys, foundation and use from one photo that has no pose and no footprint."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import ndimage
+
+from streetbuild.attributes.appearance import FOUNDATION_COLUMNS, STOREY_COLUMNS, TYPE_COLUMNS
+from streetbuild.attributes.plausible import joint, most_likely
+from streetbuild.classes import Pixel
+
+LEAST_BUILDING_CHANCE = 0.1
+# How well one, two, and three or more storeys fit a count of no, one, two, and three or more rows of windows.
+# Rows hide behind trees and roofs, and a gable's window or a fanlight can pass for one.
+_ROWS_FIT = np.array([[1.0, 1.0, 1.0], [1.0, 0.6, 0.2], [0.25, 1.0, 0.4], [0.03, 0.2, 1.0]])
+_TALL_COUNT_CHANCE = 0.6  # that the rows give a tall building's storeys exactly
+
+
+def decide_photos(appearance: pd.DataFrame, segmentations: Sequence[np.ndarray]) -> pd.DataFrame:
+    """From `Appearance`'s rows and each photo's class probabilities. A photo of no building gets nulls."""
+    rows = np.array([window_rows(classes) for classes in segmentations])
+    foundation, use, storeys = (
+        appearance[names].to_numpy() for names in (FOUNDATION_COLUMNS, TYPE_COLUMNS, STOREY_COLUMNS)
+    )
+    decided = most_likely(joint(foundation, use, storeys * _ROWS_FIT[rows.clip(max=3)]))
+    tall = decided.storeys == 3
+    decided.loc[tall, "storeys"] = rows.clip(min=3)[tall]
+    decided.loc[tall, "storeys_confidence"] *= _TALL_COUNT_CHANCE
+    return decided.mask(appearance.building < LEAST_BUILDING_CHANCE, axis=0)
+
+
+def window_rows(classes: np.ndarray) -> int:
+    """The most openings that stand one over another. Unlike level rows, such columns survive a slanted view."""
+    labels = classes.argmax(axis=0)
+    parts, _ = ndimage.label(np.isin(labels, (Pixel.WINDOW, Pixel.DOOR, Pixel.SHOP)))
+    least_side = 0.012 * max(labels.shape)
+    boxes = [
+        (down.start, down.stop, across.start, across.stop)
+        for down, across in ndimage.find_objects(parts)
+        if min(down.stop - down.start, across.stop - across.start) >= least_side and _in_wall(labels, down, across)
+    ]
+    if not boxes:
+        return 0
+    top, bottom, left, right = np.array(sorted(boxes)).T
+    height, width, middle = bottom - top, right - left, (top + bottom) / 2
+    overlap = np.minimum(right, right[:, None]) - np.maximum(left, left[:, None])
+    taller, shorter = np.maximum(height, height[:, None]), np.minimum(height, height[:, None])
+    step = middle[:, None] - middle  # from each opening up to each other
+    # A storey is more than a window high, and a vent or a fanlight is far smaller than the opening next to it.
+    under = (overlap > 0.3 * np.minimum(width, width[:, None])) & (step > 1.1 * taller) & (shorter > 0.35 * taller)
+    stacked = np.ones(len(boxes), int)
+    for box in range(len(boxes)):
+        stacked[box] += stacked[under[box]].max(initial=0)
+    return int(stacked.max())
+
+
+def _in_wall(labels: np.ndarray, down: slice, across: slice) -> bool:
+    """Dormers, skylights and basement windows make no storey."""
+    reach = (across.stop - across.start) // 2 + 1
+    beside = labels[down, max(across.start - reach, 0) : across.stop + reach]
+    other = np.isin(beside, (Pixel.ROOF, Pixel.SKY, Pixel.FOUNDATION, Pixel.OPEN_LEVEL))
+    return bool(other.sum() <= (beside == Pixel.WALL).sum())

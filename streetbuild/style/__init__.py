@@ -1,0 +1,1 @@
+"""Architectural style, from the elements that show it."""
