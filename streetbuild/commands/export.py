@@ -92,8 +92,8 @@ def _for_risk_models(
 ) -> Exported:
     curves = load_curves(settings)
     buildings = with_values(pd.concat(iter_buildings(path, settings.values), ignore_index=True), settings.unit_cost)
+    buildings = with_zones(buildings, None if settings.zones is None else read_zones(settings.zones), settings.zone)
     if format == "fiat":
-        buildings = with_zones(buildings, None if settings.zones is None else read_zones(settings.zones), settings.zone)
         kept, skipped = _split(buildings, faults(buildings, curves), format)
         write_fiat(kept, curves, out, length_unit)
         notes = zone_note(int((kept["zone_source"] == "default").sum()))

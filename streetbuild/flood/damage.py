@@ -47,7 +47,7 @@ class Damage:
         """The 5% and 95% quantiles of the expected annual loss, as (n, 2)."""
         building = self.cases.building
         knot, share = self._places(0)
-        losses = self._along(sum(self._case_curves), knot[building], share[building])
+        losses = self._along(np.add(*self._case_curves), knot[building], share[building])
         annual = ((losses * self._wet[building, None]) @ weights).ravel()
         floors = self.floors_m.shape[1]
         order = np.lexsort((annual, np.repeat(building, floors)))

@@ -81,7 +81,8 @@ def possible_curves(buildings: pd.DataFrame, curves: Curves) -> Cases:
     }
     count = len(buildings)
     if all((values == 1).all() for values in confidence.values()):
-        return Cases(np.arange(count), *likeliest_curves(buildings, curves).T, np.ones(count))
+        structure, contents = likeliest_curves(buildings, curves).T
+        return Cases(np.arange(count), structure, contents, np.ones(count))
     occupancy, storeys, foundation, zone = _classes(buildings)
 
     wrong = 1 - confidence["occupancy"]

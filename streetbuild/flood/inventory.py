@@ -67,6 +67,11 @@ def iter_features(path: PathLike) -> Iterator[gpd.GeoDataFrame]:
     for table in tables.iter_table(path, aliases={}, chunk_rows=CHUNK_ROWS):
         features = gpd.GeoDataFrame(table, geometry=_points(_renamed(table)), crs=LON_LAT)
         features.attrs = table.attrs
+        placeless = features.geometry.isna()
+        if placeless.any():
+            # A spreadsheet's row of totals is no building.
+            first = tables.texts(table, table.columns[0])
+            features = features[~(placeless & first.str.fullmatch(r"(?i)(grand )?totals?:?|sum:?"))]
         yield features
 
 
@@ -110,7 +115,9 @@ def _points(table: pd.DataFrame) -> np.ndarray:
     astray = (np.abs(lon) > 180) | (np.abs(lat) > 90)
     if astray.sum() > len(table) / 2:
         tables.refuse_rows(table, "lon", astray, f"and {off_the_globe(lon[astray][0], lat[astray][0])}")
-    return np.where(astray | np.isnan(lon + lat), None, shapely.points(lon, lat))
+    points = shapely.points(lon, lat)
+    points[astray | np.isnan(lon + lat)] = None
+    return points
 
 
 def _buildings(features: gpd.GeoDataFrame) -> gpd.GeoDataFrame:

@@ -52,8 +52,8 @@ def with_zones(buildings: gpd.GeoDataFrame, polygons: gpd.GeoDataFrame | None, o
         # Querying with the polygons prepares them, and they may have a great many vertices.
         polygon, building = shapely.STRtree(buildings.geometry.to_numpy()).query(polygons.geometry, "intersects")
         np.maximum.at(mapped, building, positions(polygons["zone"], _RISING)[polygon])
-    fallback = _RISING.index(option or "riverine")
-    fallback = np.where((own == 0) | (mapped == 0), min(fallback, _RISING.index("coastal_a")), fallback)
+    given = _RISING.index(option or "riverine")
+    fallback = np.where((own == 0) | (mapped == 0), min(given, _RISING.index("coastal_a")), given)
     unknown = (buildings["zone"] == UNKNOWN).to_numpy()
     return buildings.assign(
         zone=named(np.select([unknown, own > 0, mapped > 0], [-1, own, mapped], fallback), _RISING),

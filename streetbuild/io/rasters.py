@@ -151,8 +151,8 @@ class Raster:
         blank = (inside & (tally(owner, ~np.isnan(values)) == 0) & (shapely.area(outlines) > 0.99))[owner]
         if blank.any():
             owner, row, column = owner[blank], row[blank], column[blank]
-            steps = ((-1, 0), (1, 0), (0, -1), (0, 1))
-            sides = np.stack([count_and_sum(owner, self._read(row + down, column + right)) for down, right in steps])
+            beside = self._read(np.r_[row - 1, row + 1, row, row], np.r_[column, column, column - 1, column + 1])
+            sides = np.stack([count_and_sum(owner, side) for side in beside.reshape(4, -1)])
             north, south, west, east = sides[:, 0] > 0
             masked = (north & south) | (west & east)
             count[masked], total[masked] = sides.sum(axis=0)[:, masked]

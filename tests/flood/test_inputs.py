@@ -89,6 +89,11 @@ def test_a_masked_out_footprint_is_wet_but_a_point_there_is_dry(tmp_path):
     assert assess(tmp_path, fast_rows(), depth=depth).losses.depth_m[0] == 0
 
 
+def test_a_row_of_totals_is_no_building(tmp_path):
+    buildings = pd.concat([fast_rows(), pd.DataFrame({"FltyId": ["Total"], "Cost": 100_000})])
+    assert assess(tmp_path, buildings, {100: 1}).summary["buildings"] == 1
+
+
 def test_swapped_return_periods_are_pointed_out(tmp_path):
     assert any("less water" in note for note in assess(tmp_path, fast_rows(), {10: 5, 100: 1}).summary["notes"])
 
