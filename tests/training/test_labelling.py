@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -20,6 +21,7 @@ from streetbuild.training.labelling.teacher import train_teacher
 TRAIN = Path(__file__).parents[3] / "shared/data/train"
 SKY, WALL, WINDOW, DOOR, GROUND = (any_of(Pixel[name]) for name in ("SKY", "WALL", "WINDOW", "DOOR", "GROUND"))
 CORNICE, VEGETATION = any_of(Pixel.CORNICE), any_of(Pixel.VEGETATION)
+NOTHING = Annotation([], [], [], [])
 
 
 def box(left, top, right, bottom):
@@ -102,6 +104,17 @@ def test_public_labels_outrank_the_teacher_unless_they_are_hidden():
     public = np.uint16([UNKNOWN, WALL | CORNICE, WINDOW, WINDOW])
     taught = np.uint16([SKY, CORNICE, WALL, VEGETATION])
     assert completed(public, taught).tolist() == [SKY, CORNICE, WINDOW, WINDOW | VEGETATION]
+
+
+def test_cmp_background_is_sky_where_plain_and_bright_and_never_wall(train_folder, tmp_path, monkeypatch):
+    picture = np.full((200, 120, 3), (200, 170, 120), np.uint8)
+    picture[:20] = 250
+    Image.fromarray(picture).save(train_folder / "cmp/a.webp", lossless=True)
+    monkeypatch.setattr(masks, "read_subjects", lambda *_: {"cmp/a.webp": SimpleNamespace(annotation=NOTHING)})
+    monkeypatch.setattr(masks, "taught_by", lambda _: None)
+    masks.make_masks(train_folder, tmp_path / "masks", tmp_path / "cache")
+    mask = read_mask(tmp_path / "masks/cmp/a.png")
+    assert (mask[8, 60], mask[100, 4], mask[195, 60], mask[120, 60]) == (SKY, UNKNOWN, UNKNOWN, WALL)
 
 
 def test_a_few_points_become_a_dense_mask(train_folder, tmp_path, monkeypatch):

@@ -1,6 +1,6 @@
 """Points, polygons and facade boundaries that a vision-language model wrote down while looking at the pictures.
 
-annotations.json lists every picture that the teacher labels, in pixels of its mask. A label names the classes allowed.
+annotations.json lists every picture that the teacher sees, in pixels of its mask. A label names the classes allowed.
 """
 
 import json

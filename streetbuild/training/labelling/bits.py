@@ -6,7 +6,7 @@ import numpy as np
 from streetbuild.classes import BUILDING, UNKNOWN, Pixel, any_of
 from streetbuild.training.labelling.annotations import Annotation
 from streetbuild.training.labelling.public import filled, share_from_top
-from streetbuild.training.labelling.sharpen import sharpened, sky_distance, smooth_sky, with_exact_skyline
+from streetbuild.training.labelling.sharpen import edgeless, sharpened, sky_distance, smooth_sky, with_exact_skyline
 
 RIVAL_SHARE = 0.25  # a class stays allowed at this share of the likeliest one's probability
 GROUND_BOOST = 1.5  # patches beside a car look like the car
@@ -46,12 +46,14 @@ def with_shapes(mask: np.ndarray, annotation: Annotation) -> np.ndarray:
     """A shape decides its inside. At its rim, where drawing is inexact, it only adds its classes, and not to sky."""
     mask = mask.copy()
     for bits, corners in annotation.shapes:
-        low, high = (corners.min(axis=0) - 4).clip(0), corners.max(axis=0) + 5
+        low, high = (corners.min(axis=0) - 8).clip(0), corners.max(axis=0) + 9
         part = mask[low[1] : high[1], low[0] : high[0]]
         inside = filled(part.shape, [corners - low]).astype(np.uint8)
         rim_px = 1 if bits & any_of(Pixel.DOOR) else 2
         core = cv2.erode(inside, np.ones((2 * rim_px + 1,) * 2, np.uint8)) > 0
         part[(inside > 0) & (part != SKY) & (part & bits == 0)] |= bits
+        if bits == any_of(Pixel.CORNICE):  # a cornice drawn a little low must not leave a roof on top of it
+            part[(cv2.dilate(inside, np.ones((15, 1))) > 0) & (part & any_of(Pixel.ROOF) > 0) & ~core] |= bits
         if bits & any_of(Pixel.WALL):  # drawn loosely, over plinths, small windows and lamps
             kept = part[core] & ~np.uint16(SKY) if bits == any_of(Pixel.WALL) else bits | part[core] & IN_FRONT
             part[core] = np.where(part[core] & bits, kept, bits | part[core] & IN_FRONT)
@@ -64,7 +66,7 @@ def with_shapes(mask: np.ndarray, annotation: Annotation) -> np.ndarray:
         elif bits in (any_of(Pixel.ROOF), any_of(Pixel.CORNICE)):  # a straight line may cut a corner of sky or a tree
             part[core] = bits | np.where(np.isin(part[core] & ~np.uint16(bits), (SKY, VEGETATION)), part[core], 0)
         else:
-            part[core] = np.where(part[core] & bits, part[core] & bits, bits)
+            part[core] = bits
     return mask
 
 
@@ -73,6 +75,21 @@ def completed(public: np.ndarray, taught: np.ndarray) -> np.ndarray:
     agreed = public & taught
     hidden = (taught & ~np.uint16(IN_FRONT | SKY) == 0) | (public == VEGETATION)
     return np.where(agreed > 0, agreed, np.where(hidden, public | taught, public))
+
+
+def with_cmp_sky(picture: np.ndarray, public: np.ndarray) -> np.ndarray:
+    """CMP's sky is plain white or blue, high in the picture, and often partly inside the facade's rectangle."""
+    red, blue = picture[..., 0].astype(int), picture[..., 2].astype(int)
+    plain = (edgeless(picture) > 0) & (blue > 185) & (blue > red - 5)
+    _, regions, boxes, _ = cv2.connectedComponentsWithStats(plain.astype(np.uint8), connectivity=4)
+    _, top, _, height, area = boxes.T
+    outside = np.bincount(regions.ravel(), (public == UNKNOWN).ravel()) / area.clip(1)
+    high = (area > 300) & (top < 0.25 * len(picture)) & (top + height < 0.55 * len(picture))
+    high[0] = False
+    mask = public.copy()
+    mask[(high & (outside > 0.03))[regions]] |= SKY
+    mask[(high & (outside > 0.5))[regions]] = SKY
+    return mask
 
 
 def _held_to(cells: np.ndarray, shapes: np.ndarray) -> np.ndarray:

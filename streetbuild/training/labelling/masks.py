@@ -10,7 +10,7 @@ from torch import nn
 
 from streetbuild.classes import UNKNOWN, Pixel, any_of
 from streetbuild.training.labelling.annotations import Annotation, read_annotations
-from streetbuild.training.labelling.bits import completed, teacher_mask, with_shapes
+from streetbuild.training.labelling.bits import completed, teacher_mask, with_cmp_sky, with_shapes
 from streetbuild.training.labelling.features import patch_features
 from streetbuild.training.labelling.pictures import labelled_rows, read_picture, write_mask
 from streetbuild.training.labelling.public import cmp_mask, facades_masks
@@ -39,7 +39,10 @@ def make_masks(train_folder: Path, out_folder: Path, cache_folder: Path) -> None
     teacher = taught_by(list(subjects.values()))
     for name in sorted(public.keys() | subjects.keys()):
         path = (out_folder / name).with_suffix(".png")
-        write_mask(path, label(teacher, subjects[name]) if name in subjects else public[name])
+        if name.startswith("cmp/"):  # these show the teacher nothing but wall, so it takes their sky for wall too
+            write_mask(path, with_cmp_sky(read_picture(train_folder / name), public[name]))
+        else:
+            write_mask(path, label(teacher, subjects[name]) if name in subjects else public[name])
         if name in subjects and (annotation := subjects[name].annotation).checked:
             edges = {"boundaries": annotation.boundaries, "checked": annotation.checked}
             path.with_suffix(".part").write_text(json.dumps(edges))

@@ -34,12 +34,17 @@ def sharpened(picture: np.ndarray, cells: np.ndarray) -> np.ndarray:
     return probabilities / probabilities.sum(axis=0)
 
 
-def smooth_sky(picture: np.ndarray, sky_cells: np.ndarray) -> np.ndarray:
-    """Stretches without any edge that the teacher takes mostly for sky: these reach right up to the skyline."""
+def edgeless(picture: np.ndarray) -> np.ndarray:
+    """255 where the colour hardly changes from pixel to pixel, else 0."""
     soft = cv2.GaussianBlur(picture, (3, 3), 0)
     across, down = (cv2.convertScaleAbs(cv2.Sobel(soft, cv2.CV_16S, *axis)) for axis in ((1, 0), (0, 1)))
     smooth = cv2.inRange(cv2.max(across, down), (0, 0, 0), (SMOOTH_GRADIENT,) * 3)
-    smooth = cv2.morphologyEx(smooth, cv2.MORPH_OPEN, np.ones((3, 3)))
+    return cv2.morphologyEx(smooth, cv2.MORPH_OPEN, np.ones((3, 3)))
+
+
+def smooth_sky(picture: np.ndarray, sky_cells: np.ndarray) -> np.ndarray:
+    """Stretches without any edge that the teacher takes mostly for sky: these reach right up to the skyline."""
+    smooth = edgeless(picture)
     chance = cv2.resize(sky_cells, picture.shape[1::-1])
     smooth &= cv2.dilate(cv2.inRange(chance, 0.5, 2), np.ones((2 * SKY_REACH_PX + 1,) * 2))
     count, regions = cv2.connectedComponents(smooth, connectivity=4)
