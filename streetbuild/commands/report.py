@@ -1,7 +1,5 @@
 """`streetbuild report`."""
 
-import posixpath
-
 from streetbuild.errors import InputError, StreetbuildError
 from streetbuild.io import storage
 from streetbuild.io.areas import Area, read_area
@@ -40,7 +38,7 @@ def report(
     files = None if images is None else read_images(images).rows.set_index("image_id")["file"].to_dict()
     shown = content(
         results,
-        title=title or posixpath.basename(run),
+        title=title or _name_of(run),
         max_buildings=max_buildings,
         max_pictures=max_pictures,
         files=files,
@@ -50,3 +48,9 @@ def report(
     except storage.STORAGE_ERRORS as error:
         raise StreetbuildError(f"cannot write {out}: {error}") from error
     return out
+
+
+def _name_of(run: str) -> str:
+    """A folder called `results` says nothing by itself."""
+    parts = run.split("/")
+    return "/".join(parts[-2:] if parts[-1] in ("run", "results", "out", "output") else parts[-1:])

@@ -24,7 +24,7 @@ POSITION_NAMES = {"lon": ("longitude", "lng", "long"), "lat": ("latitude",)}
 _SAMPLE_CHARACTERS = 2**18
 _SAMPLE_ROWS = 60
 NO_VALUE = ("", "-", "--", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "\\n")  # noqa: RUF001
-_PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_PLAIN_NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?"
 
 
 def read_table(path: PathLike, *, aliases: Mapping[str, Sequence[str]] = POSITION_NAMES) -> pd.DataFrame:
@@ -77,9 +77,10 @@ def refuse_rows(table: pd.DataFrame, column: str, wrong: pd.Series | np.ndarray,
     """Stop at the first wrong row, naming it and its value."""
     rows = np.flatnonzero(wrong)
     if len(rows):
-        value = str(table[column].iloc[rows[0]])[:60]
+        cell = table[column].iloc[rows[0]]
+        value = "blank" if pd.isna(cell) else repr(str(cell)[:60])
         place = f"{table.attrs.get('path', 'the table')}, row {table.index[rows[0]]}"
-        raise InputError(f"{place}: {column} is {value!r}, {why}")
+        raise InputError(f"{place}: {column} is {value}, {why}")
 
 
 def texts(table: pd.DataFrame, column: str) -> pd.Series:
@@ -147,7 +148,9 @@ def _parsed(text: pd.Series) -> pd.Series:
 
 def _typed_numbers(table: pd.DataFrame, column: str, text: pd.Series, strict: bool) -> pd.Series:
     """Numbers with decimal commas, thousands marks, a unit sign, or words for 'no value'."""
-    text = text.str.replace("\u2212", "-").str.replace("^['$€£ ]+|[°$€£ \u00a0]+$", "", regex=True)
+    text = (
+        text.str.normalize("NFKC").str.replace("\u2212", "-").str.replace("^['$€£ ]+|[°$€£ \u00a0]+$", "", regex=True)
+    )
     if column.endswith(("_m", "_ft", "_deg")):
         text = text.str.replace(rf"(?i)(\d) *{column.rpartition('_')[2]}$", r"\1", regex=True)
     text = text.where(~text.str.lower().isin(NO_VALUE))

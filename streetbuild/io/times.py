@@ -16,7 +16,7 @@ def times(table: pd.DataFrame, column: str) -> pd.Series:
     if pd.api.types.is_datetime64_any_dtype(table[column]):
         return pd.to_datetime(table[column], utc=True).astype(DTYPE)
     text = tables.texts(table, column)
-    counted = text.str.fullmatch(r"\d{9,13}(\.\d+)?")
+    counted = text.str.fullmatch(r"[0-9]{9,13}(\.[0-9]+)?")
     found = _parsed(text.mask(counted), "ISO8601")
     if counted.any():
         count = text.where(counted).astype("float64")

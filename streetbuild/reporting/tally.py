@@ -13,6 +13,7 @@ from streetbuild.reporting.fields import Field
 BINS = 16
 # The last bin takes this share of the values, so that one tower does not squeeze the rest into a single bar.
 TAIL_SHARE = 0.01
+LOSS_TAIL_SHARE = 0.1
 
 
 class Tally:
@@ -56,7 +57,9 @@ class Tally:
             starts, step, open_ended = [value for value, _ in totals.most_common()], None, False
             place = {value: index for index, value in enumerate(starts)}
         else:
-            low, high = min(totals), self.quantile(field.name, 1 - TAIL_SHARE) or 0.0
+            tail = LOSS_TAIL_SHARE if field.kind == "money" else TAIL_SHARE
+            # Where most buildings stay dry, the tail would be all that there is to see.
+            low, high = min(totals), self.quantile(field.name, 1 - tail) or max(totals)
             step = _round_step(max((high - low) / BINS, 0.05 if field.kind == "length" else 1))
             first, last = (math.floor(round(value / step, 6)) for value in (low, high))
             starts = [round(index * step, 2) for index in range(first, last + 1)]
