@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load
 
 from streetbuild.errors import InputError
@@ -37,7 +38,7 @@ def load_network(model: Model, device: str | torch.device | None = None) -> Any:
     try:
         network = NETWORKS[model.card.recipe](**model.card.architecture)
         network.load_state_dict(load(model.weights()))
-    except (TypeError, RuntimeError) as error:
+    except (TypeError, RuntimeError, SafetensorError) as error:
         raise InputError(f"the weights in {model.folder} do not fit the {model.card.recipe} of its card") from error
     return network.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
 
