@@ -40,8 +40,7 @@ def run_job(job: Job, *, overwrite: bool = False) -> dict[str, Any]:
         planned = time.monotonic()
 
         current = output.current_tiles(job, plan, earlier)
-        if earlier and output.is_finished(plan, earlier, current, inputs.skipped_digest):
-            job.out.write(output.SUCCESS, b"")
+        if earlier and output.is_finished(job, plan, earlier, current, inputs.skipped_digest):
             return earlier | {"out": job.out.root, "replaced": False, "unchanged": True}
         stack.enter_context(ray_session())
         output.begin(job, current)

@@ -59,9 +59,10 @@ def current_tiles(job: Job, plan: Plan, earlier: dict[str, Any] | None) -> set[s
     return current
 
 
-def is_finished(plan: Plan, earlier: dict[str, Any], current: set[str], skipped_inputs: str) -> bool:
+def is_finished(job: Job, plan: Plan, earlier: dict[str, Any], current: set[str], skipped_inputs: str) -> bool:
     return (
         earlier.get("state") == "complete"
+        and job.out.find(SUCCESS) is not None
         and len(current) == len(plan.tiles) == earlier["counts"]["tiles"]
         and earlier["skipped_inputs"] == skipped_inputs
         and not any(block.pending for block in plan.blocks)

@@ -9,6 +9,7 @@ import pandas as pd
 from streetbuild.columns import BUILDINGS, CAMERAS, VIEWS
 from streetbuild.io.geoparquet import conform, write_geoparquet, write_parquet
 from streetbuild.io.storage import redact
+from streetbuild.io.tables import write_csv
 from streetbuild.pipeline import stac
 from streetbuild.pipeline.columns import CROP, ELEMENTS, ERRORS
 from streetbuild.pipeline.context import Job, points_of, with_geometry
@@ -75,7 +76,7 @@ def as_published(job: Job, tables: Tables) -> Tables:
 
 
 def write_part(job: Job, name: str, part: str, table: pd.DataFrame) -> None:
-    writer = write_geoparquet if "geometry" in table else write_parquet
+    writer = write_csv if name == "errors" else write_geoparquet if "geometry" in table else write_parquet
     job.out.write_table(stac.part_name(name, part), table, writer)
 
 

@@ -16,7 +16,7 @@ _JSON, _PARQUET = "application/json", "application/vnd.apache.parquet"
 
 
 def part_name(table: str, part: str) -> str:
-    return f"{table}/{part}.parquet"
+    return f"{table}/{part}.{'csv' if table == 'errors' else 'parquet'}"
 
 
 def item_name(tile: str) -> str:
@@ -42,7 +42,7 @@ def item(tile: Tile, facts: dict[str, Any], captured_at: pd.Series) -> dict[str,
         "properties": {"datetime": None, **{name: date.isoformat() for name, date in dates.items()}, _FACTS: facts},
         "links": [{"rel": rel, "href": "./collection.json", "type": _JSON} for rel in ("root", "parent", "collection")],
         "assets": {
-            name: {"href": f"../{part_name(name, tile.id)}", "type": _PARQUET}
+            name: {"href": f"../{part_name(name, tile.id)}", "type": "text/csv" if name == "errors" else _PARQUET}
             for name, rows in facts["rows"].items()
             if rows
         },

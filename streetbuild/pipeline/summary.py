@@ -93,9 +93,7 @@ def in_words(summary: dict[str, Any]) -> str:
     status = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts["status"].items() if count)
     lines = [f"{counts['buildings']:,} buildings: {status}"]
     if counts["images"]:
-        lines.append(
-            f"{counts['images']:,} images and {counts['views']:,} views, in {counts['blocks']:,} street blocks"
-        )
+        lines.append(f"{counts['images']:,} images and {counts['views']:,} views")
     if counts["imputed_floors"]:
         lines.append(f"{counts['imputed_floors']:,} first floors are imputed, not measured")
     for name, figures in summary["imagery_against_known"].items():
