@@ -13,7 +13,7 @@ from streetbuild.training.labelling.pictures import PANORAMA_BAND, is_panorama, 
 PATCH_PX = 14
 PANORAMA_GRID = (128, 42)
 TILE_PATCHES, TILE_MARGIN_PATCHES = 32, 2
-MEAN, STD = np.float32([123.7, 116.3, 103.5]), np.float32([58.4, 57.1, 57.4])
+MEAN, STD = np.array([123.7, 116.3, 103.5], np.float32), np.array([58.4, 57.1, 57.4], np.float32)
 
 
 def patch_features(path: Path, cache_folder: Path) -> np.ndarray:

@@ -87,7 +87,9 @@ def with_exact_skyline(probabilities: np.ndarray, distance: np.ndarray, smooth: 
 def _by_local_colour(guide: np.ndarray, chances: np.ndarray) -> np.ndarray:
     """Favours, at each pixel, the classes that have its colour nearby: brick is wall, even in a window's patch."""
     height, width = guide.shape[:2]
-    colours = cv2.cvtColor(guide.astype(np.uint8), cv2.COLOR_RGB2Lab).reshape(-1, 3) * np.float32([1, 2.5, 2.5])
+    colours = cv2.cvtColor(guide.astype(np.uint8), cv2.COLOR_RGB2Lab).reshape(-1, 3) * np.array(
+        [1, 2.5, 2.5], np.float32
+    )
     cv2.setRNGSeed(0)
     sample = colours[:: len(colours) // 3000 + 1].copy()
     palette = cv2.kmeans(sample, COLOURS, None, (cv2.TERM_CRITERIA_MAX_ITER, 8, 0), 1, cv2.KMEANS_PP_CENTERS)[2]
