@@ -43,11 +43,8 @@ def projected_links(survey: Survey, sight: Sight, views: FaceViews, chosen: np.n
 
 def detected_links(survey: Survey, image: int, sight: Sight, views: FaceViews, chosen: np.ndarray) -> Links:
     """The paper's final assignment: each face gets a detected box, or no link."""
-    facades = survey.observations[image].facades
-    found = {
-        view: assign(survey.walls.faces, views.face[view], sight.position, sight.heading_rad, facades)
-        for view in chosen
-    }
-    linked = [view for view in chosen if found[view] is not None]
-    boxes = facades[[found[view] for view in linked]]
-    return Links(np.array(linked, int), *(wrap(boxes["azimuth"] + side * boxes["width"]) for side in (-0.5, 0.5)))
+    faces, facades = survey.walls.faces, survey.observations[image].facades
+    picks = (assign(faces, face, sight.position, sight.heading_rad, facades) for face in views.face[chosen])
+    found = {view: box for view, box in zip(chosen, picks, strict=True) if box is not None}
+    boxes = facades[list(found.values())]
+    return Links(np.array(list(found), int), *(wrap(boxes["azimuth"] + side * boxes["width"]) for side in (-0.5, 0.5)))

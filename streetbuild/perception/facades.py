@@ -11,12 +11,13 @@ from streetbuild.perception.band import HORIZON_ROW, RADIANS_PER_PX
 from streetbuild.perception.network import FEATURE_STRIDE, FEATURES
 from streetbuild.perception.observation import COLUMNS, FACADE
 
-GRID = 4  # cells on each side of a facade
+GRID = 4  # cells on each side of a layout
 LAYOUT_SIZE = GRID * GRID * (FEATURES + 3)
 _SAMPLES = 3  # on each side of a cell
+_CONTEXT = 0.5  # of a facade's width, taken in on each side: twin houses differ most in what stands beside them
 _STEP = 2 * np.pi / COLUMNS
 _MIN_COLUMNS = 10
-_MIN_END_STRENGTH = 0.25
+_MIN_END_STRENGTH = 0.15
 _WIDEST_HIDDEN_COLUMNS = 40
 
 
@@ -24,7 +25,7 @@ def find_facades(profile: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """The stretches of wall between facade ends, without embeddings."""
     wall = np.isfinite(profile["wall_top"])
     cuts = np.zeros(COLUMNS, bool)
-    cuts[column_of(ends["azimuth"][ends["strength"] >= _MIN_END_STRENGTH], COLUMNS)] = True
+    cuts[column_of(_firm_ends(profile, ends)["azimuth"], COLUMNS)] = True
     cuts |= ~wall & (profile["sky"] < 0.05)
     seen = np.flatnonzero(wall & ~cuts)
     gaps = np.diff(seen, append=seen[:1] + COLUMNS)
@@ -42,11 +43,21 @@ def find_facades(profile: np.ndarray, ends: np.ndarray) -> np.ndarray:
     return np.array(boxes, FACADE)
 
 
+def _firm_ends(profile: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Without those too near a stronger one to bound a facade, as drainpipes and door frames are."""
+    ends = ends[ends["strength"] >= _MIN_END_STRENGTH]
+    beside = (column_of(ends["azimuth"], COLUMNS)[:, None] + np.arange(-8, 9)) % COLUMNS
+    # The foot's dip is the angle that one camera height, about 2 m, spans on that wall.
+    reach_rad = np.tan(-np.fmin.reduce(profile["foot"][beside], axis=1))
+    near = np.abs(wrap(ends["azimuth"][:, None] - ends["azimuth"])) < reach_rad[:, None]
+    return ends[~(near & (ends["strength"] > ends["strength"][:, None])).any(axis=1)]
+
+
 def layouts_of(facades: np.ndarray, profile: np.ndarray, features: np.ndarray, band: np.ndarray) -> np.ndarray:
     """The trunk's features and the colour, averaged in a grid that follows each facade's eave and foot."""
     colour = cv2.resize(band, features.shape[1::-1], interpolation=cv2.INTER_AREA) / np.float32(64)
     steps = (np.arange(GRID * _SAMPLES) + 0.5) / (GRID * _SAMPLES)
-    azimuth = facades["azimuth"][:, None] + (steps - 0.5) * facades["width"][:, None]
+    azimuth = facades["azimuth"][:, None] + (steps - 0.5) * (1 + 2 * _CONTEXT) * facades["width"][:, None]
     columns = profile[column_of(azimuth, COLUMNS)]
     top, bottom = (
         np.tan(np.where(np.isfinite(columns[edge]), columns[edge], facades[side][:, None]))[:, None]

@@ -54,7 +54,8 @@ def find_elevations(survey: Survey) -> tuple[Elevations, np.ndarray]:
             azimuth_rad = bearing_of(faces.left[face] + np.outer(centre_m, faces.along[face]) - position) - heading_rad
             rows += [(image, face, box, azimuth) for box, azimuth in zip(boxes, azimuth_rad, strict=True)]
     table = np.array(rows, float).reshape(-1, 4)
-    return Elevations(*table[:, :3].astype(int).T, table[:, 3]), np.array(sorted(exposed), int)
+    indices = table[:, :3].astype(int).T
+    return Elevations(indices[0], indices[1], indices[2], table[:, 3]), np.array(sorted(exposed), int)
 
 
 def assign(faces: Segments, face: int, position: np.ndarray, heading_rad: float, facades: np.ndarray) -> int | None:

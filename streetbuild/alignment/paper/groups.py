@@ -1,7 +1,7 @@
 """Steps 4 and 5: how alike two elevations are, and which of a face's elevations show the same facade."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -11,16 +11,14 @@ from sklearn.metrics import silhouette_score
 from streetbuild.alignment.paper.elevations import Elevations
 from streetbuild.perception.observation import Observation
 
-Array = TypeVar("Array")
-
 # The embedding is trained against these, so changing either means fitting it again.
 _EVEN_ODDS_DOT = 0.6
 _LOG_ODDS_PER_DOT = 12.0
 
 
-def match_log_odds(dot: Array) -> Array:
-    """That two unit embeddings show one facade. Like the paper's head, it is linear in their squared distance."""
-    return (dot - _EVEN_ODDS_DOT) * _LOG_ODDS_PER_DOT  # type: ignore[operator]
+def match_log_odds(dot: Any) -> Any:
+    """For arrays or tensors. Like the paper's head, it is linear in the squared distance of two unit embeddings."""
+    return (dot - _EVEN_ODDS_DOT) * _LOG_ODDS_PER_DOT
 
 
 def group_elevations(elevations: Elevations, observations: Sequence[Observation]) -> np.ndarray:
