@@ -94,7 +94,7 @@ def town(count: int, measured: list[str]) -> gpd.GeoDataFrame:
 
 def speed() -> None:
     everything = [FLOOR, FOUNDATION, "storeys", "eave_height_m", "height_m", "building_type"]
-    for owned, around in ((30, 30), (500, 4500), (2500, 22_500), (10_000, 90_000)):
+    for owned, around in ((30, 30), (2500, 22_500), (40_000, 120_000)):
         for measured in (everything, everything[:2], []):
             buildings = town(around, measured)
             start = time.process_time()

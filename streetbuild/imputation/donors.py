@@ -3,6 +3,8 @@
 Their values, and not only their mean, are the estimate. This is Meinshausen's quantile regression forest.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import sklearn
 from scipy.spatial import KDTree
@@ -14,34 +16,47 @@ from streetbuild.imputation.features import NEIGHBOURS, Places, nearest
 TREES = 40
 DRAWS_PER_TREE = 4
 LEAST_LEAF = 5
-MOST_DONORS = 1500  # bounds the cost of a tile; the neighbours' means still use every donor
+MOST_DONORS = 1500  # of one forest, which bounds its cost; the neighbours' means still use every donor
+MOST_TARGETS = 6000  # of one forest, which keeps it local and bounds the memory
 
 
-def draw_donors(places: Places, donors: np.ndarray, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """For each target, a sample of the rows in `donors` that are like it in `outputs`, (donors, k), as (targets, m)."""
-    deviations = outputs - outputs.mean(axis=0)
-    everyone = KDTree(places.east_north_m[donors])
-    target_distance_m, around = nearest(everyone, places.east_north_m[targets])
-    asked = _features(places, targets, target_distance_m, donors[around], deviations[around])
-
-    to_targets_m, _ = KDTree(places.east_north_m[targets]).query(places.east_north_m[donors])
-    used = np.argsort(to_targets_m, kind="stable")[:MOST_DONORS]
-    distance_m, around = nearest(everyone, places.east_north_m[donors[used]], NEIGHBOURS + 1)
-    distance_m[around == used[:, None]] = np.inf
-    distance_m = _as_remote_as(distance_m, target_distance_m[:, 0])
-    taught = _features(places, donors[used], distance_m, donors[around], deviations[around])
-
-    random = np.random.RandomState(0)
-    with sklearn.config_context(skip_parameter_validation=True):
-        draws = [_leaf_mates(taught, outputs[used], asked, random) for _ in range(TREES)]
-    return donors[used][np.hstack(draws)]
+def patches(east_north_m: np.ndarray, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """The rows in compact groups that each get a forest: halved across their longer side until they are few enough."""
+    if len(rows) <= MOST_TARGETS:
+        yield rows
+        return
+    along_m = east_north_m[rows, np.ptp(east_north_m[rows], axis=0).argmax()]
+    for half in np.array_split(rows[np.argsort(along_m, kind="stable")], 2):
+        yield from patches(east_north_m, half)
 
 
-def _features(
-    places: Places, rows: np.ndarray, distance_m: np.ndarray, neighbours: np.ndarray, deviations: np.ndarray
-) -> np.ndarray:
-    around = places.neighbour_features(rows, distance_m, neighbours, deviations)
-    return np.hstack([places.own_features(rows), around]).astype(np.float32)
+class Donors:
+    """The `rows` that have a value, with `outputs`, (rows, k), in which they are to be told apart."""
+
+    def __init__(self, places: Places, rows: np.ndarray, outputs: np.ndarray) -> None:
+        self.rows, self._places, self._outputs = rows, places, outputs
+        self._tree = KDTree(places.east_north_m[rows])
+
+    def draw(self, targets: np.ndarray) -> np.ndarray:
+        """For each target a sample of the donors' rows, as (targets, m)."""
+        points = self._places.east_north_m[targets]
+        gaps_m, beside = nearest(self._tree, points)
+        close = np.union1d(beside, nearest(self._tree, points.mean(axis=0, keepdims=True), MOST_DONORS)[1])
+        used = close[np.argsort(KDTree(points).query(self._tree.data[close])[0], kind="stable")[:MOST_DONORS]]
+        distance_m, around = nearest(self._tree, self._tree.data[used], NEIGHBOURS + 1)
+        distance_m[around == used[:, None]] = np.inf
+
+        mean = self._outputs[used].mean(axis=0)
+        taught = self._features(self.rows[used], _as_remote_as(distance_m, gaps_m[:, 0]), around, mean)
+        asked = self._features(targets, gaps_m, beside, mean)
+        random = np.random.RandomState(0)
+        with sklearn.config_context(skip_parameter_validation=True):
+            draws = [_leaf_mates(taught, self._outputs[used], asked, random) for _ in range(TREES)]
+        return self.rows[used][np.hstack(draws)]
+
+    def _features(self, rows: np.ndarray, distance_m: np.ndarray, around: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        means = self._places.neighbour_features(rows, distance_m, self.rows[around], self._outputs[around] - mean)
+        return np.hstack([self._places.own_features(rows), means]).astype(np.float32)
 
 
 def _as_remote_as(distance_m: np.ndarray, target_gaps_m: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from streetbuild.columns import BUILDING_TYPES, FOUNDATIONS
-from streetbuild.imputation.donors import draw_donors
+from streetbuild.imputation.donors import Donors, patches
 from streetbuild.imputation.features import Places
 from streetbuild.imputation.rules import (
     EAVE,
@@ -57,11 +57,14 @@ def estimates(places: Places, observed: Values, wanted: np.ndarray) -> Iterator[
     The doubt depends on observed values alone. The value also agrees with the estimates made before it.
     """
     settled = {name: values.copy() for name, values in observed.items()}
+    pool = {name: np.concatenate([observed[name], generic]) for name, generic in _generic_buildings().items()}
     for name in IMPUTED:
         missing = np.isnan(observed[name])
-        donors, targets = np.flatnonzero(~missing), np.flatnonzero(missing & wanted)
-        if len(donors) and len(targets):
-            candidates, weights = _candidates(name, places, observed, donors, targets)
+        if missing.all() or not (missing & wanted).any():
+            continue
+        donors = Donors(places, np.flatnonzero(~missing), _outputs(name, observed[name][~missing]))
+        for targets in patches(places.east_north_m, np.flatnonzero(missing & wanted)):
+            candidates, weights = _candidates(name, pool, donors, targets)
             allowed = _or_all(agrees(name, candidates, {key: values[targets] for key, values in settled.items()}))
             choose = _length if name.endswith("_m") else _class
             estimate = choose(name, targets, candidates, weights / weights.sum(axis=1, keepdims=True), allowed)
@@ -69,19 +72,16 @@ def estimates(places: Places, observed: Values, wanted: np.ndarray) -> Iterator[
             yield estimate
 
 
-def _candidates(
-    name: str, places: Places, observed: Values, donors: np.ndarray, targets: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Values that each target might have, and their weights, both as (targets, m)."""
-    drawn = draw_donors(places, donors, _outputs(name, observed[name][donors]), targets)
-    pool = {key: np.concatenate([observed[key], generic]) for key, generic in _generic_buildings().items()}
-    generic_rows = np.tile(len(observed[name]) + np.arange(GENERIC_BUILDINGS), (len(targets), 1))
+def _candidates(name: str, pool: Values, donors: Donors, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Values that each target might have, and their weights, both as (targets, m). `pool` ends in generic buildings."""
+    drawn = donors.draw(targets)
+    generic_rows = np.tile(np.arange(-GENERIC_BUILDINGS, 0), (len(targets), 1))
     # A few donors cannot show the whole spread, so generic buildings count as one more of them or a little over.
-    generic_share = max(1.5 / (len(donors) + 3), 0.005)
+    generic_share = max(1.5 / (len(donors.rows) + 3), 0.005)
     shares = [(1 - generic_share) / drawn.shape[1], generic_share / GENERIC_BUILDINGS]
     weights = np.tile(np.repeat(shares, [drawn.shape[1], GENERIC_BUILDINGS]), (len(targets), 1))
     drawn = np.hstack([drawn, generic_rows])
-    own = {key: values[targets] for key, values in observed.items()}
+    own = {key: values[targets] for key, values in pool.items()}
 
     for other, scale in LIKENESS[name].items():
         rows = np.flatnonzero(~np.isnan(own[other]))

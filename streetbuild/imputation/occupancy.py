@@ -10,6 +10,9 @@ HOMES = ("RES1", "RES3A", "RES3B", "RES3C", "RES3D", "RES3E", "RES3F")
 HOME_LIMITS_M2 = (450.0, 500.0, 650.0, 1000.0, 2000.0, 5000.0)
 AREA_DOUBT = 0.4  # of the logarithm of the area: dwellings differ in size, and a footprint may include a garage
 MOST_HOUSE_STOREYS = 3
+# How often a building of the right size is of the class: inventories list flats in house-sized buildings, and call
+# many large ones houses, hotels or dormitories.
+HOUSE_SHARE, FLATS_SHARE = 0.93, 0.4
 RETAIL_SHARE = 0.25  # COM1 stands for all 22 classes that are not homes
 
 
@@ -31,7 +34,7 @@ def add_occupancy(buildings: pd.DataFrame) -> None:
     # A tall building on a small footprint is seldom one household's, whatever its area.
     tall = (rows.storeys > MOST_HOUSE_STOREYS).to_numpy() & (home < HOMES.index("RES3B"))
     home = np.where(tall, HOMES.index("RES3B"), home)
-    home_chance = np.where(tall, 0.3, chances[np.arange(len(rows)), home])
+    home_chance = np.where(tall, 0.3, chances[np.arange(len(rows)), home] * np.where(home, FLATS_SHARE, HOUSE_SHARE))
 
     cases = [(rows.building_type == kind).to_numpy() for kind in ("mobile_home", "commercial")]
     seen = (rows.building_type_source == "imagery") & (

@@ -9,6 +9,7 @@ import shapely
 
 from streetbuild.errors import InputError
 from streetbuild.geometry.frame import LocalFrame
+from streetbuild.imputation import donors
 from streetbuild.imputation.agreement import summarise
 from streetbuild.imputation.complete import complete
 from streetbuild.imputation.ground import add_ground, ground_at
@@ -99,6 +100,15 @@ def test_imputed_values_agree_with_each_other_and_with_what_is_given(seed):
     assert (found.building_type[found.foundation_type == "mobile"] == "mobile_home").all()
     for name in LENGTHS:
         assert found[name].between(found[f"{name}_low"], found[f"{name}_high"]).all()
+
+
+def test_a_large_tile_is_imputed_patch_by_patch_from_local_donors(monkeypatch):
+    monkeypatch.setattr(donors, "MOST_TARGETS", 100)
+    monkeypatch.setattr(donors, "MOST_DONORS", 100)
+    footprints, truth = town(800)
+    floor_m = np.where(truth.index < 400, 0.2, 3.0)
+    found = run(footprints, truth[["building_id"]].assign(**{FLOOR: floor_m})[::2])
+    assert (found[FLOOR] == floor_m).mean() > 0.95
 
 
 def test_a_tower_among_houses_gets_a_towers_height():
