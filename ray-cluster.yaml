@@ -52,6 +52,8 @@ available_node_types:
       InstanceMarketOptions: {MarketType: spot}
       IamInstanceProfile: {Name: streetbuild-worker}
 
+file_mounts: {}
+cluster_synced_files: []
 initialization_commands:
   - >-
     aws ecr get-login-password --region us-east-1

@@ -20,6 +20,7 @@ import pandas as pd
 import psutil
 import shapely
 
+FIGURES = ("wall_s", "cpu_s", "driver_gb", "worker_gb")  # the last is the peak of any process but the driver
 TOWN_SIDE = 100  # houses along each street, and streets in each town
 TOWNS_IN_A_ROW = 10
 TOWN_STEP_DEG = 360 / 2**12  # a town for each tile, so that neighbours are as near at any size
@@ -77,10 +78,10 @@ def run_case(kind: str, options: dict[str, str]) -> None:
     if kind == "rows":
         run_stages = job.run_stages
 
-        def without_imagery(whole_job, plan, check_lock):
+        def without_imagery(whole_job, plan, *others):
             for tile in plan.tiles:
                 tile.blocks = [replace(block, images=0, pending=0, camera_blocks=[]) for block in tile.blocks]
-            return run_stages(whole_job, plan, check_lock)
+            return run_stages(whole_job, plan, *others)
 
         job.run_stages = without_imagery
     summary = streetbuild.run(**options)
@@ -102,6 +103,8 @@ def watch_case(kind: str, options: dict[str, str]) -> dict:
                 except (psutil.Error, OSError, IndexError):  # it has just ended
                     continue
             time.sleep(1)
+        if case.returncode:
+            sys.exit(f"the {kind} case failed")
         summary = json.load(case.stdout)
     return summary | {
         "wall_s": time.monotonic() - started,
@@ -109,6 +112,17 @@ def watch_case(kind: str, options: dict[str, str]) -> dict:
         "driver_gb": peak_gb.pop(case.pid),
         "worker_gb": max(peak_gb.values()),
     }
+
+
+def compare_sizes(kind: str, write, size: int) -> None:
+    cases = []
+    with tempfile.TemporaryDirectory() as temporary:
+        for count in (size // 10, size):
+            (folder := Path(temporary, str(count))).mkdir()
+            cases.append(case := watch_case(kind, write(folder, count) | {"out": str(folder / "out")}))
+            print(kind, {name: case["counts"][name] for name in ("buildings", "images", "blocks", "tiles")})
+            print("  ", {name: round(case[name], 2) for name in FIGURES}, case["timings_s"], flush=True)
+    print(f"{kind}, at ten times the size:", {name: round(cases[1][name] / cases[0][name], 2) for name in FIGURES})
 
 
 def main() -> None:
@@ -120,28 +134,10 @@ def main() -> None:
     if arguments.case:
         run_case(*json.loads(arguments.case))
         return
-    for kind, write, size in (
-        ("rows", write_region, arguments.footprints),
-        ("imagery", write_streets, arguments.images),
-    ):
-        cases = []
-        with tempfile.TemporaryDirectory() as temporary:
-            for count in (size // 10, size) if size else ():
-                (folder := Path(temporary, str(count))).mkdir()
-                cases.append(case := watch_case(kind, write(folder, count) | {"out": str(folder / "out")}))
-                counts = ", ".join(
-                    f"{case['counts'][name]:,} {name}" for name in ("buildings", "images", "blocks", "tiles")
-                )
-                print(
-                    f"{kind}: {counts}: {case['wall_s']:.0f} s, {case['cpu_s']:.0f} CPU s; peak {case['driver_gb']:.2f} GB "
-                    f"in the driver and {case['worker_gb']:.2f} GB in any other process\n  {case['timings_s']}",
-                    flush=True,
-                )
-        if cases:
-            ratios = {name: cases[1][name] / cases[0][name] for name in ("wall_s", "cpu_s", "driver_gb", "worker_gb")}
-            print(
-                f"{kind}, at ten times the size:", ", ".join(f"{name} x{ratio:.2f}" for name, ratio in ratios.items())
-            )
+    if arguments.footprints:
+        compare_sizes("rows", write_region, arguments.footprints)
+    if arguments.images:
+        compare_sizes("imagery", write_streets, arguments.images)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def identify(job: Job, images: pd.DataFrame) -> pd.DataFrame:
     files = images["file"].drop_duplicates()
     on_s3 = files.str.startswith("s3://")
     stamps = dict(zip(files[on_s3], side_by_side(_stamp, files[on_s3]), strict=True))
-    stamp = pd.Series([stamps.get(file) or _stamp(file) for file in images["file"]], images.index, "str")
+    stamp = pd.Series([stamps.get(file) or _stamp(file) for file in images["file"].tolist()], images.index, "str")
     problem = stamp.str.removeprefix(_UNREADABLE).where(stamp.str.startswith(_UNREADABLE))
 
     hashes = pd.util.hash_pandas_object(images[_PERCEIVED_WITH].assign(stamp=stamp), index=False)

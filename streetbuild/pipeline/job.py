@@ -24,7 +24,7 @@ from streetbuild.pipeline.plan import Plan, Tile, is_small, make_plan
 from streetbuild.pipeline.progress import showing
 from streetbuild.pipeline.publish import publish_tile
 from streetbuild.pipeline.summary import finish
-from streetbuild.pipeline.workers import as_tasks, pools
+from streetbuild.pipeline.workers import Pool, as_tasks, pools
 
 
 def run_job(job: Job, *, overwrite: bool = False) -> dict[str, Any]:
@@ -43,8 +43,9 @@ def run_job(job: Job, *, overwrite: bool = False) -> dict[str, Any]:
         if earlier and output.is_finished(job, plan, earlier, current, inputs.skipped_digest):
             return earlier | {"out": job.out.root, "replaced": False, "unchanged": True}
         stack.enter_context(ray_session())
+        actors = pools(job.settings.compute)
         output.begin(job, current)
-        results = run_stages(job, plan, check_lock)
+        results = run_stages(job, plan, *actors, check_lock)
 
         now = time.monotonic()
         seconds = {"read": read - started, "plan": planned - read, "stages": now - planned, "total": now - started}
@@ -52,11 +53,10 @@ def run_job(job: Job, *, overwrite: bool = False) -> dict[str, Any]:
         return manifest | {"out": job.out.root, "replaced": earlier is not None, "unchanged": False}
 
 
-def run_stages(job: Job, plan: Plan, check_lock: Callable[[], None]) -> Results:
+def run_stages(job: Job, plan: Plan, perceivers: Pool, describer_pool: Pool, check_lock: Callable[[], None]) -> Results:
     """Each block and tile moves on as soon as its neighbours allow, so tiles land while images are still being read."""
     filmed = [block for block in plan.blocks if block.images]
     in_view = [block for block in plan.blocks if block.camera_blocks]
-    perceivers, describer_pool = pools(job.settings.compute)
     describers, pieces = Describers(job, describer_pool), list[int]()
 
     def own_blocks(tile: Tile) -> Needs:

@@ -1,6 +1,7 @@
 """The output folder as a whole: whose it is, what in it is out of date, and whether it is finished."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +15,7 @@ from streetbuild.pipeline.store import side_by_side
 MANIFEST, SUCCESS = "run.json", "_SUCCESS"
 TABLES = ("buildings", "cameras", "views", "elements", "errors")
 _FOLDERS = ("stac", *TABLES, "crops")  # a tile's item is its receipt, so that goes first
+_OWN_FILE = re.compile(r"(\d+-\d+-\d+|unplaced|rest|collection)(\.parquet|\.csv|\.json|/\w*-\w+-\d+\.jpg)")
 _DERIVED_FILES, _DERIVED_FOLDERS = ("loss.json", "report.html"), ("losses", "risk", "totals")
 
 
@@ -80,7 +82,8 @@ def begin(job: Job, current: set[str]) -> None:
         job.out.write_json(MANIFEST, json.loads(earlier) | {"state": "unfinished"})
         _set_aside_derived(job)
     for folder in _FOLDERS:
-        stale = [name for name in job.out.names(folder) if name.split("/")[0].split(".")[0] not in current]
+        parts = {name: part[1] for name in job.out.names(folder) if (part := _OWN_FILE.fullmatch(name))}
+        stale = [name for name, part in parts.items() if part not in current]
         side_by_side(job.out.remove, [f"{folder}/{name}" for name in stale])
     job.out.write_json(MANIFEST, identity(job) | {"state": "unfinished"})
 

@@ -10,6 +10,7 @@ import shapely
 
 from streetbuild.errors import InputError
 from streetbuild.io import images as image_table
+from streetbuild.io.storage import redact
 from streetbuild.pipeline.blocks import cut_blocks
 from streetbuild.pipeline.cluster import ray_data
 from streetbuild.pipeline.context import Job, with_geometry
@@ -79,7 +80,7 @@ def make_plan(job: Job, inputs: Inputs) -> Plan:
             raise errors[0]
     plan = Plan(tiles)
     if job.settings.dem and not any(tile.on_terrain for tile in tiles):
-        raise InputError(f"{job.settings.dem} covers none of the footprints")
+        raise InputError(f"{redact(job.settings.dem)} covers none of the footprints")
     if job.settings.images and not any(block.images for block in plan.blocks):
         raise InputError(f"no image could be read. {next(tile.first_problem for tile in tiles if tile.first_problem)}")
     _link(plan, job.settings.views.max_distance_m)

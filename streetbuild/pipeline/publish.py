@@ -121,7 +121,7 @@ def _cameras(job: Job, tile: Tile, earlier: Results) -> gpd.GeoDataFrame:
     if (aligned := joined_checkpoints(job, "align", earlier, "cameras").get("cameras")) is not None:
         aligned = aligned.join(given[["block_id", "file"]], on="image_id").set_index("image_id")
         cameras = pd.concat([aligned, cameras.drop(aligned.index)]).sort_index()
-    cameras = cameras.reset_index().assign(file=lambda rows: rows["file"].map(redact))
+    cameras = cameras.reset_index().assign(file=list(map(redact, cameras["file"].tolist())))
     return gpd.GeoDataFrame(cameras, geometry=gpd.array.from_shapely(points_of(cameras), crs=4326))
 
 

@@ -151,6 +151,14 @@ def test_crops_have_safe_names_and_siglip_loads_only_when_needed(town, fake):
     assert len(fake.calls("siglip")) == 1 and not list(town["out"].glob("crops/*/*"))
 
 
+def test_style_writes_the_elements_of_each_seen_building(tmp_path, fake):
+    town = write_town(tmp_path / "town", street("a", 0, count=1))
+    run_with(fake, **town, out=tmp_path / "out", style=True)
+    elements = pd.read_parquet(tmp_path / "out/elements")
+    assert list(elements.columns) == [column.name for column in ELEMENTS]
+    assert sorted(elements["building_id"][elements["kind"] == "facade"]) == ["a0n", "a0s"]
+
+
 def test_no_signature_is_written_and_a_refused_url_is_tried_again(town, fake):
     expired = {"/a3.jpg"}
 

@@ -1,11 +1,13 @@
 import json
 import shutil
+import sys
 from dataclasses import replace
 
 import geopandas as gpd
 import pandas as pd
 import pytest
 
+from streetbuild.cli import main
 from streetbuild.errors import InputError
 from streetbuild.pipeline import job, publish
 from streetbuild.pipeline.lock import locked
@@ -61,7 +63,9 @@ def test_other_settings_are_refused_until_overwritten_and_then_reuse_the_observa
         run_with(replace(fake, version="2"), **town)
     assert (town["out"] / "_SUCCESS").exists()
 
+    (town["out"] / "errors/notes.txt").touch()
     assert "perceive" not in made(run_with(fake, **town, **changed, overwrite=True))
+    assert (town["out"] / "errors/notes.txt").exists()
     run_with(fake, **town | {"out": tmp_path / "fresh"}, **changed)
     assert_same_rows(town["out"], tmp_path / "fresh")
 
@@ -83,8 +87,13 @@ def test_a_reader_never_sees_a_moved_building_twice(town, fake, monkeypatch):
     assert set(seen) == {("unfinished", False, True)}
 
 
-def test_a_failed_block_is_marked_and_the_next_run_retries_it(town, fake, tmp_path):
-    summary = run_with(replace(fake, broken_at="a0n"), **town)
+def test_a_failed_block_is_marked_and_the_next_run_retries_it(town, fake, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("streetbuild.commands.run.Science", lambda models: replace(fake, broken_at="a0n"))
+    monkeypatch.setattr(sys, "argv", ["streetbuild", "run", *(f"--{name}={path}" for name, path in town.items())])
+    with pytest.raises(SystemExit, match="1"):
+        main()
+    printed, summary = capsys.readouterr(), json.loads((town["out"] / "run.json").read_text())
+    assert "8 seen, 8 failed" in printed.out and "the same command retries" in printed.err
     assert summary["state"] == "failed" and not (town["out"] / "_SUCCESS").exists()
     assert summary["counts"]["status"]["failed"] == summary["counts"]["status"]["seen"] == 8
     (reason,) = errors_of(town["out"])["reason"]
