@@ -9,17 +9,19 @@ from streetbuild.training.street.examples import END, UNCHECKED, Example
 
 # Small things that the measurements hang on count for more than their area.
 _EMPHASIS = {
-    Pixel.SKY: 0.6,
-    Pixel.GROUND: 0.6,
-    Pixel.WINDOW: 1.3,
-    Pixel.DOOR: 3.0,
-    Pixel.ROOF: 2.0,
-    Pixel.CORNICE: 2.0,
-    Pixel.FOUNDATION: 1.5,
-    Pixel.OPEN_LEVEL: 1.5,
-    Pixel.STAIRS: 2.0,
-    Pixel.SHOP: 1.5,
+    Pixel.SKY: 0.8,
+    Pixel.GROUND: 0.8,
+    Pixel.WINDOW: 1.1,
+    Pixel.DOOR: 1.8,
+    Pixel.ROOF: 1.3,
+    Pixel.CORNICE: 1.2,
+    Pixel.OPEN_LEVEL: 1.3,
+    Pixel.STAIRS: 1.5,
 }
+# Where a label allows a common class and a rare one, the rare one earns less, or it would spread wherever it may.
+_COMMON = [Pixel.SKY, Pixel.WALL, Pixel.WINDOW]
+_RARE = [Pixel.DOOR, Pixel.ROOF, Pixel.CORNICE, Pixel.FOUNDATION, Pixel.STAIRS]
+_RARE_CREDIT = 0.75
 _BOUNDARY_EMPHASIS = 2.0
 _END_EMPHASIS = 4.0
 _END_SHARE = 3.0
@@ -27,6 +29,7 @@ _END_SHARE = 3.0
 _ALLOWS = (torch.arange(UNKNOWN + 1)[:, None] >> torch.arange(len(Pixel)) & 1).float()
 _WEIGHTS = torch.tensor([_EMPHASIS.get(pixel, 1.0) for pixel in Pixel]).where(_ALLOWS > 0, torch.inf).amin(dim=1)
 _WEIGHTS[[0, UNKNOWN]] = 0
+_ALLOWS[:, _RARE] *= torch.where(_ALLOWS[:, _COMMON].any(dim=1, keepdim=True), _RARE_CREDIT, 1)
 
 
 def batch_of(crops: list[Example]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
