@@ -56,6 +56,7 @@ def search(survey: Survey, priors: Priors, image: int, steps_m: np.ndarray) -> F
     indoors = np.zeros(len(nodes), bool)
     for building in np.unique(edges.building[distance_m < 1.5 * steps_m[-1]]):
         indoors |= shapely.contains_xy(survey.shapes[building], nodes)
+    indoors |= range_m.min(axis=1) <= _RANGES_M[0]  # no camera drives that close to a wall
     shape = len(steps_m), len(steps_m)
     best = heading_rad + turns[score.argmax(axis=1)] * _STEP_RAD
     return Fit((score.max(axis=1) - 6 * indoors).reshape(shape), best.reshape(shape))

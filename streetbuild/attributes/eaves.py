@@ -8,10 +8,12 @@ from streetbuild.attributes.estimate import Estimate, agreeing, fuse
 from streetbuild.attributes.readings import Reading
 from streetbuild.classes import Pixel
 
+HIGHEST_ROOF_M = 9.0  # above its eave
 _LEAST_GABLE_M = 0.7
 _LOWEST_EAVE_M = 1.8
 _DEEPEST_OVERHANG_M = 1.2
 _OVERHANG_SD_M = 0.2
+_THIN_RAD = 0.02  # whatever lies between a wall and the sky hides nothing if it is thinner than this
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,13 @@ def _roofline(reading: Reading, length_m: float) -> tuple[float, ...] | None:
     """One view's eave, its doubt, the view's steepness, the overhang that it suggests, a gable, and roof above."""
     profile = reading.profile
     outline_m = reading.heights_m("eave")
-    free = np.isin(profile["above_eave"], (Pixel.SKY, Pixel.ROOF, Pixel.CORNICE)) & (outline_m > _LOWEST_EAVE_M)
+    free = np.isin(profile["above_eave"], (Pixel.SKY, Pixel.ROOF, Pixel.CORNICE))
+    free |= np.abs(profile["sky"] - profile["eave"]) < _THIN_RAD
+    free &= outline_m > _LOWEST_EAVE_M
     if free.sum() < max(4, 0.12 * len(profile)):
         return None
     outline_m, along_m = outline_m[free], reading.along_m[free]
-    eave_m, gable_m, roughness_m = _level_or_gabled(outline_m, 1 - np.abs(2 * along_m / length_m - 1))
+    eave_m, gable_m, roughness_m = _level_or_gabled(outline_m, along_m, length_m)
     steepness = max((eave_m + reading.ground.value) / max(reading.depth_m, 1), 0)
     # A cornice stands out about as far as it is high, and both add to how thick it looks.
     overhang_m = max(np.median(outline_m - reading.heights_m("wall_top")[free]), 0) / (1 + steepness)
@@ -65,16 +69,19 @@ def _roofline(reading: Reading, length_m: float) -> tuple[float, ...] | None:
     return eave_m, sd_m, steepness, min(overhang_m, _DEEPEST_OVERHANG_M), gable_m, under_roof
 
 
-def _level_or_gabled(outline_m: np.ndarray, inward: np.ndarray) -> tuple[float, float, float]:
-    """The eave, the gable's rise and the misfit. `inward` runs from 0 at the face's ends to 1 at its middle."""
+def _level_or_gabled(outline_m: np.ndarray, along_m: np.ndarray, length_m: float) -> tuple[float, float, float]:
+    """The eave, the gable's rise and the misfit."""
     level_m = float(np.median(outline_m))
     level_misfit_m = float(np.median(np.abs(outline_m - level_m)))
-    inner = inward > np.median(inward)
-    if level_misfit_m > 0.08 and inner.any() and np.ptp(inward) > 0.3:
+    inward = 1 - np.abs(2 * along_m / length_m - 1)
+    inner, left = inward > np.median(inward), along_m < length_m / 2
+    # An error of heading tilts a level line, so a gable has to show both of its slopes.
+    if level_misfit_m > 0.08 and inner.any() and np.ptp(inward) > 0.3 and 0.15 < left.mean() < 0.85:
         rise_m = np.median(outline_m[inner]) - np.median(outline_m[~inner])
         rise_m /= np.median(inward[inner]) - np.median(inward[~inner])
         eave_m = float(np.median(outline_m - rise_m * inward))
-        misfit_m = float(np.median(np.abs(outline_m - eave_m - rise_m * inward)))
-        if rise_m >= _LEAST_GABLE_M and misfit_m < 0.6 * level_misfit_m and eave_m > max(_LOWEST_EAVE_M, 0.3 * level_m):
-            return eave_m, float(rise_m), 1.5 * misfit_m
+        misfit_m = np.abs(outline_m - eave_m - rise_m * inward)
+        fits = max(np.median(misfit_m[left]), np.median(misfit_m[~left])) < 0.7 * level_misfit_m
+        if fits and _LEAST_GABLE_M <= rise_m <= min(length_m, HIGHEST_ROOF_M) and eave_m > _LOWEST_EAVE_M:
+            return eave_m, float(rise_m), 1.5 * float(np.median(misfit_m))
     return level_m, 0.0, level_misfit_m

@@ -9,7 +9,7 @@ from streetbuild.classes import Pixel
 from streetbuild.geometry.visibility import Sight, column_angles, direction_of
 
 _FARTHEST_M = 45.0
-_SLOPE_SD = 0.02
+_SLOPE_SD = 0.015
 _CAMERA_HEIGHT_SD_M = 0.12
 
 
@@ -35,12 +35,16 @@ def fit_ground(profile: np.ndarray, sight: Sight, camera_height_m: float) -> Gro
     # The columns of one wall share its errors, so together they weigh as one reading.
     _, wall, columns = np.unique(sight.face[grounded], return_inverse=True, return_counts=True)
     share = np.where(profile["open_level"][grounded] > 0.01, 0.2, 1) / np.maximum(columns[wall], 25)
-    sd_m = 0.03 + 0.004 * range_m
+    # Far off, a hedge or a rise in the ground passes for a wall's foot.
+    sd_m = 0.03 + 0.004 * range_m + 0.03 * np.maximum(range_m - 25, 0)
+    # A foot that wanders up and down along its wall is steps, bicycles or shadow.
+    wander_m = np.abs(np.diff(up_m, append=up_m[-1:])) * (np.diff(wall, append=wall[-1:]) == 0)
+    sd_m = np.hypot(sd_m, 0.3 * np.bincount(wall, np.minimum(wander_m, 0.3))[wall] / np.sqrt(1 + columns[wall] / 25))
 
     expected = np.array([-camera_height_m, 0, 0])
     prior = np.diag(1 / np.array([_CAMERA_HEIGHT_SD_M, _SLOPE_SD, _SLOPE_SD]) ** 2)
     coefficients = expected
-    for tolerance in (10, 5, 3, 2):
+    for tolerance in (5, 3, 2, 2):
         weighted = terms.T * share / (sd_m * (1 + ((up_m - terms @ coefficients) / (tolerance * sd_m)) ** 2)) ** 2
         covariance = np.linalg.inv(weighted @ terms + prior)
         coefficients = covariance @ (weighted @ up_m + prior @ expected)

@@ -69,7 +69,7 @@ def measure(
     for index in owned:
         row = {"building_id": survey.building_ids[index], "n_views": 0}
         if index in buildings:
-            row |= _attributes(buildings[index], heights.get(index)) | _shape(
+            row |= _attributes(buildings[index], heights.get(index), bool(attached[index])) | _shape(
                 survey.shapes[index], len(attached[index])
             )
         rows.append(row | {"status": "seen" if index in buildings else "occluded" if index in passed else "no_imagery"})
@@ -107,16 +107,17 @@ def _read_images(
     return readings, links
 
 
-def _attributes(building: Building, height: Estimate | None) -> dict[str, object]:
+def _attributes(building: Building, height: Estimate | None, attached: bool) -> dict[str, object]:
     row: dict[str, object] = {
         "n_views": len(building.images),
         "position_ambiguous": building.ambiguous,
         **building.evidence,
     }
+    neighbour_sd = building.ambiguous * (0.15 if attached else 0.05)
     for name, estimate in zip(_LENGTHS, (height, building.eave, building.floor), strict=True):
         if estimate is not None:
             # An error of pose or footprint stretches every view alike, and an ambiguous pose may show the neighbour.
-            stretch_m = estimate.value * np.hypot(building.scale_sd, 0.15 * building.ambiguous)
+            stretch_m = estimate.value * np.hypot(building.scale_sd, neighbour_sd)
             margin_m = Z_90 * np.hypot(estimate.sd, stretch_m)
             row[name], row[f"{name}_source"] = estimate.value, "imagery"
             row[f"{name}_low"], row[f"{name}_high"] = max(estimate.value - margin_m, 0), estimate.value + margin_m

@@ -11,10 +11,11 @@ from streetbuild.classes import Pixel
 from streetbuild.geometry.visibility import FaceViews, Sight, column_angles, column_of, direction_of
 from streetbuild.perception.observation import COLUMNS
 
-MOST_OBLIQUE_DEG = 72.0
+_MOST_OBLIQUE_DEG = 72.0
 _FEWEST_COLUMNS = 5
 _FARTHEST_OPENING_SLANT = 0.35
 _RAY_SD_RAD = 0.002
+_NEAREST_WALL_M = 1.5  # nearer than this, the pose or the footprint is wrong
 
 PLACED_OPENING = np.dtype(
     [(name, "f8") for name in ("along_m", "width_m", "bottom_m", "top_m", "door", "sd_m")]
@@ -55,7 +56,7 @@ def read_faces(
     readings = []
     for face, distance_m, angle_deg in zip(views.face, views.distance_m, views.angle_deg, strict=True):
         columns = np.flatnonzero((sight.face == face) & wall)
-        if len(columns) < _FEWEST_COLUMNS or (angle_deg > MOST_OBLIQUE_DEG and len(columns) < 8 * _FEWEST_COLUMNS):
+        if len(columns) < _FEWEST_COLUMNS or (angle_deg > _MOST_OBLIQUE_DEG and len(columns) < 8 * _FEWEST_COLUMNS):
             continue
         length_m, to_left = faces.length_m[face], faces.left[face] - sight.position
         slant = -rays @ faces.outward[face]
@@ -68,6 +69,8 @@ def read_faces(
             continue
         profile, range_m = observation.profile[columns], sight.range_m[columns]
         depth_m, near_m = float(-to_left @ faces.outward[face]), float(np.median(range_m))
+        if depth_m < _NEAREST_WALL_M:
+            continue
         ray_sd_m = 0.015 + _RAY_SD_RAD * near_m
         slope = ground.coefficients[1:] @ faces.along[face]
         feet_m = range_m * np.tan(profile["foot"]) - slope * (along_m[columns] - length_m / 2)
@@ -97,7 +100,9 @@ def _ground_level(profile: np.ndarray, feet_m: np.ndarray, plane: Estimate, ray_
         return plane, False
     # Under a raised house no line marks the foot; the network only infers it from the piers.
     open_share = (profile["open_level"][grounded] > 0.01).mean()
-    foot = Estimate(float(np.median(feet_m[grounded])), ray_sd_m * (1 + 2 * open_share + 4 / grounded.sum()))
+    low_m, foot_m, high_m = np.quantile(feet_m[grounded], [0.2, 0.5, 0.8])
+    sd_m = np.hypot(ray_sd_m * (1 + 2 * open_share + 4 / grounded.sum()), high_m - low_m)
+    foot = Estimate(float(foot_m), sd_m / np.sqrt(grounded.mean()))
     return fuse([foot, plane]), True
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from streetbuild.alignment.survey import Survey
-from streetbuild.attributes.eaves import WallTop
+from streetbuild.attributes.eaves import HIGHEST_ROOF_M, WallTop
 from streetbuild.attributes.estimate import Estimate, agreeing, fuse
 from streetbuild.attributes.readings import Reading
 from streetbuild.classes import Pixel
@@ -15,7 +15,7 @@ from streetbuild.perception.observation import COLUMNS
 
 _FARTHEST_RIDGE_M = 7.0
 _MANSARD_SETBACK_M = 2.0
-_STEEPEST_PITCH = 1.2  # of a plain roof; one that shows in a steeper view is a mansard
+_STEEPEST_PITCH = 1.1  # of a plain roof; one that shows in a steeper view is a mansard
 _FLAT_RISE_M = 0.6
 _LEAST_ROOF_RAD = 0.004
 
@@ -45,7 +45,7 @@ def roof_of(survey: Survey, front: int, tops: dict[int, WallTop], readings: list
         seen = seen[seen[:, 0] > eave_m]
     if len(seen):
         rise = _triangulated(seen[:, 0] - eave_m, seen[:, 2], seen[:, 3], 0.25 * half_depth_m)
-        if rise.value < most_rise_m + 1:
+        if rise.value < min(most_rise_m + 1, HIGHEST_ROOF_M):
             rises.append(rise)
     if rises:
         return Roof(fuse(rises), most_rise_m)
@@ -85,9 +85,9 @@ def _outline_over(survey: Survey, face: int, setback_m: float, readings: list[Re
         azimuth = bearing_of(offset) - survey.heading_rad[reading.image]
         columns = survey.observations[reading.image].profile[column_of(azimuth, COLUMNS)]
         range_m = np.hypot(*offset.T)
-        roofed = (columns["top"] - columns["eave"] > _LEAST_ROOF_RAD) & np.isin(
-            columns["above_top"], (Pixel.SKY, Pixel.WALL)
-        )
+        # A sliver over a steep view is a coping or a gutter, which would read as a tall roof far behind it.
+        thick = columns["top"] - columns["eave"] > _LEAST_ROOF_RAD * (1 + 3 * np.tan(columns["eave"]) ** 2)
+        roofed = thick & np.isin(columns["above_top"], (Pixel.SKY, Pixel.WALL))
         # The lower readings, since a chimney or a tree can only add to an outline.
         roof_m = np.sort((range_m * np.tan(columns["top"]))[roofed])[roofed.sum() // 3] if roofed.sum() >= 4 else np.nan
         sky_m = np.sort(range_m * np.tan(columns["sky"]))[2]

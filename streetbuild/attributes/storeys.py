@@ -10,6 +10,7 @@ from streetbuild.attributes.readings import Reading
 _ROW_GAP_M = 1.9  # openings closer than this, one above another, belong to one storey
 _STOREY_M = 3.1
 _STOREY_LOG_SD = 0.14
+_LOWEST_STOREY_M = 2.2
 _ABOVE_TOP_STOREY_M = 0.3
 
 
@@ -54,6 +55,7 @@ def count_storeys(rows: list[Row], eave: Estimate | None, floor_m: float) -> tup
     # A single storey may be a garage or a warehouse, so its height says little.
     spread = np.hypot(np.where(counts == 1, 2 * _STOREY_LOG_SD, _STOREY_LOG_SD), eave.sd / wall_m)
     belief = np.exp(-0.5 * (np.log(wall_m / counts / _STOREY_M) / spread) ** 2) / spread + 1e-4
+    belief[1:] *= np.where(wall_m / counts[1:] < _LOWEST_STOREY_M, 0.1, 1)
 
     lived_in = [
         row for row in rows if not is_sunken(row) and row.middle_m > floor_m + 0.5 and row.top_m < eave.value + 0.3

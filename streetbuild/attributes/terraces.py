@@ -12,6 +12,7 @@ _TOUCHING_M = 0.3
 _SAME_EAVE_M = 0.6
 _FARTHEST_HOUSES = 4
 _TALLEST_HIDDEN_ROOF_M = 4.0
+_FLAT_ROOFED_M = 24.0
 
 
 def attached_to(footprints: shapely.STRtree) -> dict[int, list[int]]:
@@ -30,11 +31,12 @@ def heights_of(buildings: dict[int, Building], attached: dict[int, list[int]]) -
         rise = building.roof.rise or _borrowed_rise(index, buildings, attached)
         most_m = max(building.roof.most_rise_m, 0)
         if rise is None or (building.roof.rise is None and rise.value > most_m + 0.5):
-            # Unseen, the roof is still bounded by the sky over it; that is a measurement only where the bound is close.
+            # Unseen, the roof is still bounded by the sky over it. That is a measurement where the bound is close, or
+            # the building so tall that no roof adds much.
             most_m = min(most_m, _TALLEST_HIDDEN_ROOF_M)
-            if most_m > 1.5 + 0.15 * building.eave.value:
+            if most_m > 2 + 0.13 * building.eave.value:
                 continue
-            rise = Estimate(0.2 * most_m, 0.35 * most_m)
+            rise = Estimate(0.2 * most_m if building.eave.value < _FLAT_ROOFED_M else 0, 0.35 * most_m)
         heights[index] = Estimate(building.eave.value + max(rise.value, 0), float(np.hypot(building.eave.sd, rise.sd)))
     return heights
 

@@ -46,6 +46,6 @@ def read_openings(classes: np.ndarray) -> np.ndarray:
     found["top"] = elevation_at((y - height / 2) * STRIDE)
     found["bottom"] = elevation_at((y + height / 2) * STRIDE)
     found["door"] = (total(classes[Pixel.DOOR][rows, columns]) / area)[keep]
-    found["below"] = class_beside(classes, y + height / 2, x.astype(int) % opening.shape[1], (0, 1))
+    found["below"] = class_beside(classes, y + height / 2, x.astype(int) % opening.shape[1], (1, 2))
     found["whole"] = hidden[keep] < 0.3
     return found

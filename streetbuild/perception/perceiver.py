@@ -18,6 +18,7 @@ from streetbuild.perception.openings import read_openings
 from streetbuild.perception.pictures import decode_with_size
 from streetbuild.perception.profile import read_ends, read_profile
 from streetbuild.perception.segmenter import Segmentation, Segmenter
+from streetbuild.perception.sills import sharpen_sills
 from streetbuild.perception.tilt import find_tilt
 
 _DECODE_WIDTH = 3000
@@ -103,8 +104,10 @@ class Perceiver:
         facades = find_facades(profile, ends)
         layouts = layouts_of(facades, profile, maps.features, image.band)
         facades["embedding"] = embed(layouts, self.segmenter.embedding_weights)
+        openings = read_openings(maps.classes)
+        sharpen_sills(openings, image.picture, image.lens, image.pitch_deg, image.roll_deg)
         frame = *image.full_size, image.lens.projection, image.pitch_deg, image.roll_deg
-        return Observation(*frame, profile, ends, read_openings(maps.classes), facades)
+        return Observation(*frame, profile, ends, openings, facades)
 
 
 def _span(covered: np.ndarray) -> slice:
