@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from streetbuild.errors import StreetbuildError
 from streetbuild.io import storage
 from streetbuild.pipeline.inputs import BOUNDS
 from streetbuild.pipeline.places import grown, within
@@ -34,6 +35,12 @@ class Job:
             with storage.reading(settings.styles):
                 versions["styles"] = digest(storage.read_bytes(settings.styles).hex())
         return cls(settings, science, versions, out, Store(out.path("_work")))
+
+    def refuse_other_versions(self) -> None:
+        """A worker with other weights would store its work under the driver's keys."""
+        for name, version in self.science.versions().items():
+            if version != self.versions[name]:
+                raise StreetbuildError(f"a worker has {name} version {version}, and the driver {self.versions[name]}")
 
     def planned(self, tile: str) -> Tables:
         """A tile's footprints, images and known values, as `plan.plan_tile` left them."""

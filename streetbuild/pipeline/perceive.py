@@ -58,6 +58,7 @@ class PerceiveImages:
         if not items:
             return skipped
         if self._perceiver is None:
+            self._job.refuse_other_versions()
             with store.counting_deaths(f"{piece_name}-loading", _DEATHS_WHILE_LOADING):
                 self._perceiver = self._job.science.perceiver(self._device)
         writes = []

@@ -179,7 +179,10 @@ def assert_same_rows(out, expected, **options):
 
 
 if __name__ == "__main__":
+    from streetbuild.pipeline.cluster import ray_data
     from tests.pipeline import doubles
 
+    # Otherwise an image that a test holds could hold up another that is queued behind it.
+    ray_data().DataContext.get_current().max_tasks_in_flight_per_actor = 1
     fake, options = json.loads(sys.argv[1])
     print(json.dumps(run_with(doubles.Fake(**fake), **options)))

@@ -10,7 +10,9 @@ import pytest
 from streetbuild.cli import main
 from streetbuild.errors import InputError
 from streetbuild.pipeline import job, publish
+from streetbuild.pipeline.context import Job
 from streetbuild.pipeline.lock import locked
+from streetbuild.pipeline.settings import load_settings
 from streetbuild.pipeline.summary import in_words
 from tests.pipeline.doubles import CORRUPT, assert_same_rows, errors_of, jpeg, rows_of, run_with, street, write_town
 
@@ -103,6 +105,13 @@ def test_a_failed_block_is_marked_and_the_next_run_retries_it(town, fake, tmp_pa
     assert errors_of(town["out"]).empty
     run_with(fake, **town | {"out": tmp_path / "fresh"})
     assert_same_rows(town["out"], tmp_path / "fresh")
+
+
+def test_a_worker_with_other_weights_stores_nothing(town, fake):
+    driver = Job.of(load_settings(None, town), fake)
+    summary = job.run_job(replace(driver, science=replace(fake, version="2")))
+    assert "a worker has perception version 2, and the driver 1" in next(iter(summary["failures"].values()))
+    assert not (town["out"] / "_work/observations").exists()
 
 
 def test_format_version_1_is_recognised_and_a_later_one_is_refused_by_name(town, fake):
