@@ -49,6 +49,10 @@ class AttributeNetwork(nn.Module):
         self.attributes, self.size_px = tuple(attributes), size_px
         self.number_scale, self.length_scale = Scale(numbers), Scale(1)
 
+    @property
+    def has_scales(self) -> bool:
+        return bool(self.number_scale.mean.any() or self.length_scale.mean.any())
+
     @torch.inference_mode()
     def outputs(self, framed: Iterable[Framed]) -> dict[str, np.ndarray]:
         remaining, parts = iter(framed), []

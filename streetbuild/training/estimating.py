@@ -62,7 +62,7 @@ def teach(
     """Trains on the training part, with the numbers of `hidden_share` of the rows withheld."""
     samples = samples.part(TRAIN)
     samples = samples.only(samples.table[list(network.attributes)].notna().any(axis=1))
-    if not network.length_scale.mean.any() or not course.start:
+    if not (course.start and network.has_scales):  # an earlier model's weights suit its own scales only
         fit_scales(network, samples)
     targets = {attribute: samples.targets(attribute) for attribute in network.attributes}
 
