@@ -11,21 +11,18 @@ from streetbuild.attributes.plausible import joint, most_likely
 from streetbuild.classes import Pixel
 
 LEAST_BUILDING_CHANCE = 0.1
-# How well one, two, and three or more storeys fit a count of no, one, two, and three or more rows of windows.
-# Rows hide behind trees and roofs, and a gable's window or a fanlight can pass for one.
-_ROWS_FIT = np.array([[1.0, 1.0, 1.0], [1.0, 0.6, 0.2], [0.25, 1.0, 0.4], [0.03, 0.2, 1.0]])
 _TALL_COUNT_CHANCE = 0.6  # that the rows give a tall building's storeys exactly
 
 
 def decide_photos(appearance: pd.DataFrame, segmentations: Sequence[np.ndarray]) -> pd.DataFrame:
     """From `Appearance`'s rows and each photo's class probabilities. A photo of no building gets nulls."""
-    rows = np.array([window_rows(classes) for classes in segmentations])
-    foundation, use, storeys = (
-        appearance[names].to_numpy() for names in (FOUNDATION_COLUMNS, TYPE_COLUMNS, STOREY_COLUMNS)
+    decided = most_likely(
+        joint(*(appearance[names].to_numpy() for names in (FOUNDATION_COLUMNS, TYPE_COLUMNS, STOREY_COLUMNS)))
     )
-    decided = most_likely(joint(foundation, use, storeys * _ROWS_FIT[rows.clip(max=3)]))
+    # Only tall buildings are counted: on a house, a gable's window or a gap between piers passes for a row.
     tall = decided.storeys == 3
-    decided.loc[tall, "storeys"] = rows.clip(min=3)[tall]
+    for row in np.flatnonzero(tall):
+        decided.loc[row, "storeys"] = max(window_rows(segmentations[row]), 3)
     decided.loc[tall, "storeys_confidence"] *= _TALL_COUNT_CHANCE
     return decided.mask(appearance.building < LEAST_BUILDING_CHANCE, axis=0)
 

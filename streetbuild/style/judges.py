@@ -65,7 +65,8 @@ class ZeroShotJudge:
             own = self._ask(element.kind, self._siglip.embed_pictures([element.picture])[0]) if worth_a_look else {}
             answer = best(own)
             chances.append(own)
-            votes.append(int(answer is not None and answer[1] >= SURE))
+            # A dome has a style of its own: hemispheres crown buildings of every period.
+            votes.append(int(element.kind != "dome" and answer is not None and answer[1] >= SURE))
             if element.kind == "dome" and own:
                 domes.append(own)
         dome = {style: dome_chance * np.mean([one[style] for one in domes]) for style in domes[0]} if domes else {}

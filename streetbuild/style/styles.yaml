@@ -63,12 +63,13 @@ period:
       [baroque, french baroque, german baroque, italian baroque, colonial baroque, spanish baroque,
        english baroque, baroque revival]
 
+# The styles' phrases are alike but for the style, or else any arch in masonry would count for one of them.
 window:
-  templates: ["a close up photo of {}."]
+  templates: ["a close up photo of {}.", "a detail of a facade with {}."]
   answers:
-    romanesque: [a round arched romanesque window in a stone wall, a romanesque double arched window with a small column]
-    gothic: [a pointed gothic window with tracery, a gothic rose window]
-    baroque: [a baroque window with an ornate pediment, a baroque window with a balustrade and stucco ornament]
+    romanesque: [a romanesque window, round romanesque arches, the windows of a romanesque church]
+    gothic: [a gothic window, pointed gothic arches, the windows of a gothic church]
+    baroque: [a baroque window, ornate baroque pediments, the windows of a baroque church]
     none: [a plain rectangular window, an ordinary door, a blank wall, a blurry picture]
 
 ornament:

@@ -21,8 +21,8 @@ SENTENCES = {
 HOUSE = "a photo of an ordinary suburban house."
 GOTHIC = "a photo of gothic architecture."
 WINDOWS = {
-    "g": "a close up photo of a gothic rose window.",
-    "r": "a close up photo of a round arched romanesque window in a stone wall.",
+    "g": "a close up photo of a gothic window.",
+    "r": "a close up photo of a romanesque window.",
     "n": "a close up photo of a plain rectangular window.",
 }
 
