@@ -111,7 +111,7 @@ class DescribeBlocks:
         return {name: pd.concat(frames) for name, frames in parts.items()}
 
     def _files(self, block: Block, image_ids: pd.Series) -> dict[str, str]:
-        files = {}
+        files: dict[str, str] = {}
         for tile in block.tiles:
             images = self._job.planned(tile)["images"]
             files |= dict(images.loc[images["image_id"].isin(image_ids), ["image_id", "file"]].to_numpy())

@@ -26,7 +26,7 @@ def identify(job: Job, images: pd.DataFrame) -> pd.DataFrame:
     problem = stamp.str.removeprefix(_UNREADABLE).where(stamp.str.startswith(_UNREADABLE))
 
     hashes = pd.util.hash_pandas_object(images[_PERCEIVED_WITH].assign(stamp=stamp), index=False)
-    places = tile_ids(images["lon"].to_numpy(), images["lat"].to_numpy(), _FILING_ZOOM)
+    places = tile_ids(images[["lon", "lat"]].to_numpy(), _FILING_ZOOM)
     model = digest(job.versions["perception"])[:12]
     names = [f"{model}/{place}/{number:016x}" for place, number in zip(places, hashes.tolist(), strict=True)]
     observation = pd.Series(names, images.index, "str")

@@ -105,7 +105,7 @@ def _read_footprints(settings: JobSettings, region: shapely.Geometry | None, inp
             shapes = chunk.geometry.to_numpy()
             bounds = shapely.bounds(shapes)
             wanted = np.ones(len(chunk), bool) if region is None else touches(region, shapes)
-            tiles = tile_ids(*(bounds[:, :2] + bounds[:, 2:]).T / 2, settings.tile_zoom)
+            tiles = tile_ids((bounds[:, :2] + bounds[:, 2:]) / 2, settings.tile_zoom)
             rows = pd.DataFrame(chunk.drop(columns="geometry")).assign(wkb=shapely.to_wkb(shapes), wanted=wanted)
             rows[BOUNDS] = bounds
             inputs.add("footprints", rows, tiles)
@@ -133,7 +133,7 @@ def _read_images(settings: JobSettings, region: shapely.Geometry | None, inputs:
     spots = []
     for rows, skipped in iter_images(settings.images, region=around):
         lon_lat = rows[["lon", "lat"]].to_numpy(float)
-        inputs.add("images", rows, tile_ids(*lon_lat.T, settings.tile_zoom))
+        inputs.add("images", rows, tile_ids(lon_lat, settings.tile_zoom))
         inputs.skip("image", skipped)
         spots.append(_spots(lon_lat))
     return np.concatenate(spots)

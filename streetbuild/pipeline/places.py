@@ -13,9 +13,9 @@ UNPLACED = "unplaced"  # the tile of footprints that have no position
 _MAX_LAT = 85.05
 
 
-def tile_ids(lon: np.ndarray, lat: np.ndarray, zoom: int) -> np.ndarray:
+def tile_ids(lon_lat: np.ndarray, zoom: int) -> np.ndarray:
     """`zoom-x-y` for each point."""
-    count = 2**zoom
+    count, (lon, lat) = 2**zoom, lon_lat.T
     placed = np.isfinite(lon) & np.isfinite(lat)
     north = np.arcsinh(np.tan(np.radians(np.nan_to_num(lat).clip(-_MAX_LAT, _MAX_LAT))))
     x = ((np.nan_to_num(lon) / 360 + 0.5) * count).astype(int).clip(0, count - 1)

@@ -23,39 +23,51 @@ _SECTIONS = {
 class ComputeSettings(Section):
     """How much of the cluster to use. None of these changes a result."""
 
-    gpu: bool | None = Field(None, description="Ask for GPUs. By default they are used if the cluster has one now.")
-    actors: int | None = Field(
-        None, ge=1, description="Most perception actors. By default, what the cluster holds now."
+    gpu: bool | None = Field(
+        default=None, description="Ask for GPUs. By default they are used if the cluster has one now."
     )
-    batch_images: int = Field(8, ge=1, le=64, description="Images that an actor holds at once.")
-    tasks: int = Field(256, ge=1, description="Most tasks of one stage that run or wait in Ray at once.")
+    actors: int | None = Field(
+        default=None, ge=1, description="Most perception actors. By default, what the cluster holds now."
+    )
+    batch_images: int = Field(default=8, ge=1, le=64, description="Images that an actor holds at once.")
+    tasks: int = Field(default=256, ge=1, description="Most tasks of one stage that run or wait in Ray at once.")
 
 
 class JobSettings(Section):
     footprints: PathText = Field(description="Building outlines.")
     out: PathText = Field(description="Folder for the output.")
-    images: PathText | None = Field(None, description="A table of images, or a folder of geotagged photos.")
-    streets: PathText | None = Field(None, description="Street centre lines, to cut blocks along.")
-    known: PathText | None = Field(None, description="Surveyed values or elevation certificates.")
-    dem: PathText | None = Field(None, description="A terrain model.")
-    dem_unit: Literal["m", "ft"] | None = Field(None, description="Unit of the terrain model, if it states none.")
-    datum: str | None = Field(None, description="Vertical datum of the terrain model and the footprints' elevations.")
-    id_column: str | None = Field(None, description="The footprints' id column.")
-    layer: str | None = Field(None, description="The footprints' layer.")
-    bbox: str | tuple[float, float, float, float] | None = Field(None, description="Keep to west,south,east,north.")
-    region: PathText | None = Field(None, description="Keep to the polygons in this file.")
-    style: bool = Field(False, description="Name each seen building's style, and write `elements/`.")
-    styles: PathText | None = Field(None, description="A YAML file of further styles.")
-    crops: bool = Field(False, description="Save each building's rectified facade pictures in `crops/`.")
-    crop_views: int = Field(3, ge=1, description="Most pictures that are saved of one building.")
-    model: tuple[PathText, ...] = Field((), description="Folders that `streetbuild train` wrote.")
-    block_images: int = Field(64, ge=4, description="Most images in a block.")
-    tile_zoom: int = Field(12, ge=8, le=17, description="Web map zoom of the tiles; each is one file of each table.")
+    images: PathText | None = Field(default=None, description="A table of images, or a folder of geotagged photos.")
+    streets: PathText | None = Field(default=None, description="Street centre lines, to cut blocks along.")
+    known: PathText | None = Field(default=None, description="Surveyed values or elevation certificates.")
+    dem: PathText | None = Field(default=None, description="A terrain model.")
+    dem_unit: Literal["m", "ft"] | None = Field(
+        default=None, description="Unit of the terrain model, if it states none."
+    )
+    datum: str | None = Field(
+        default=None, description="Vertical datum of the terrain model and the footprints' elevations."
+    )
+    id_column: str | None = Field(default=None, description="The footprints' id column.")
+    layer: str | None = Field(default=None, description="The footprints' layer.")
+    bbox: str | tuple[float, float, float, float] | None = Field(
+        default=None, description="Keep to west,south,east,north."
+    )
+    region: PathText | None = Field(default=None, description="Keep to the polygons in this file.")
+    style: bool = Field(default=False, description="Name each seen building's style, and write `elements/`.")
+    styles: PathText | None = Field(default=None, description="A YAML file of further styles.")
+    crops: bool = Field(default=False, description="Save each building's rectified facade pictures in `crops/`.")
+    crop_views: int = Field(default=3, ge=1, description="Most pictures that are saved of one building.")
+    model: tuple[PathText, ...] = Field(default=(), description="Folders that `streetbuild train` wrote.")
+    block_images: int = Field(default=64, ge=4, description="Most images in a block.")
+    tile_zoom: int = Field(
+        default=12, ge=8, le=17, description="Web map zoom of the tiles; each is one file of each table."
+    )
     alignment: AlignmentSettings = AlignmentSettings()
     views: ViewSettings = ViewSettings()
     compute: ComputeSettings = ComputeSettings()
-    loss: LossSettings | None = Field(None, description="The options of `streetbuild loss`, to run it afterwards.")
-    report: bool = Field(False, description="Write `report.html` afterwards.")
+    loss: LossSettings | None = Field(
+        default=None, description="The options of `streetbuild loss`, to run it afterwards."
+    )
+    report: bool = Field(default=False, description="Write `report.html` afterwards.")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -149,6 +149,9 @@ class Fake(Science):
         vectors = np.array([np.random.default_rng(int(picture.sum())).normal(size=768) for picture in pictures])
         return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
 
+    def embed_sentences(self, sentences):
+        return self.embed_pictures(np.array([zlib.crc32(sentence.encode()) for sentence in sentences]))
+
 
 def run_with(science, *, overwrite=False, **options):
     from streetbuild.pipeline.context import Job

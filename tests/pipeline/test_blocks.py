@@ -63,7 +63,7 @@ def test_a_camera_that_stood_still_stays_in_one_block():
 def test_a_point_lies_in_its_tile_and_a_grown_box_holds_its_margin():
     rng = np.random.default_rng(0)
     lon, lat = rng.uniform(-179, 179, 50), rng.uniform(-80, 80, 50)
-    for x, y, tile in zip(lon, lat, tile_ids(lon, lat, 12), strict=True):
+    for x, y, tile in zip(lon, lat, tile_ids(np.column_stack([lon, lat]), 12), strict=True):
         west, south, east, north = tile_bounds(tile)
         assert west <= x < east and south < y <= north
         corners = LocalFrame(x, y).to_metres(grown((x, y, x, y), 300).reshape(2, 2))
