@@ -42,7 +42,7 @@ def decide(buildings: pd.DataFrame, appearance: pd.DataFrame | None) -> pd.DataF
     decided.loc[blind, ["foundation_type", "foundation_type_confidence"]] = None
     decided.loc[blind & np.isnan(counted), ["building_type", "building_type_confidence"]] = None
     for name in ("storeys", "foundation_type", "building_type"):
-        decided[f"{name}_source"] = np.where(decided[name].notna(), "imagery", None)
+        decided[f"{name}_source"] = pd.Series("imagery", decided.index).where(decided[name].notna())
     return buildings.drop(columns=["storeys", "storeys_confidence"]).join(decided)
 
 

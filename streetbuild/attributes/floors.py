@@ -1,12 +1,14 @@
 """The first floor's height: the main door's sill where it shows, and whatever else shows it where it does not."""
 
+import math
+
 import numpy as np
 
 from streetbuild.attributes.estimate import Estimate, fuse
 from streetbuild.attributes.readings import Reading
 from streetbuild.attributes.storeys import Row, is_sunken
 from streetbuild.classes import Pixel
-from streetbuild.perception.observation import OUTSIDE
+from streetbuild.perception.observation import LEAST_DOOR_SHARE, OUTSIDE
 
 _DOOR_M = Estimate(2.15, 0.3)
 _SHORTEST_DOOR_M = 1.75  # a shorter one leads down to a basement
@@ -23,7 +25,8 @@ def first_floor_of(readings: list[Reading], rows: list[Row], shop_share: float) 
     if not readings:
         return None
     base = _floor_line(readings)
-    hints = [hint for hint in (base, _from_windows(rows, base), _SHOP_FLOOR_M if shop_share > 0.3 else None) if hint]
+    shop = _SHOP_FLOOR_M if shop_share > 0.3 else None
+    hints = [hint for hint in (base, _over_basement(rows), _from_windows(rows, base), shop) if hint]
     hint = fuse(hints) if hints else None
     floor = _main_sill(readings, hint) or hint
     return floor and Estimate(max(floor.value, 0), floor.sd)
@@ -43,11 +46,17 @@ def _floor_line(readings: list[Reading]) -> Estimate | None:
             continue
         low_m, line_m, high_m = np.quantile(heights_m, [0.25, 0.6, 0.85])
         if line_m > 0.3:
-            lines.append(Estimate(line_m, np.linalg.norm([reading.ray_sd_m, reading.ground.sd, high_m - low_m, 0.1])))
+            lines.append(Estimate(line_m, math.hypot(reading.ray_sd_m, reading.ground.sd, high_m - low_m, 0.1)))
     if len(lines) < 0.3 * len(readings) or not lines:
         return None
     line = fuse(lines)
     return Estimate(line.value, float(np.hypot(line.sd, 0.15)))
+
+
+def _over_basement(rows: list[Row]) -> Estimate | None:
+    """A basement's windows end just under the floor above it."""
+    tops_m = [row.top_m for row in rows if is_sunken(row) and row.top_m - row.bottom_m > 0.5]
+    return Estimate(max(tops_m) + 0.1, 0.3) if tops_m else None
 
 
 def _from_windows(rows: list[Row], base: Estimate | None) -> Estimate | None:
@@ -62,9 +71,9 @@ def _main_sill(readings: list[Reading], hint: Estimate | None) -> Estimate | Non
     """Of the doors that several views agree on, the one that suits the floor: not a basement's, nor a balcony's."""
     sightings = []
     for reading in readings:
-        for door in reading.openings[reading.openings["door"] > 0.5]:
+        for door in reading.openings[reading.openings["door"] > LEAST_DOOR_SHARE]:
             size_m, sd_m = door["top_m"] - door["bottom_m"], np.hypot(door["sd_m"], reading.ground.sd)
-            weight = door["door"] * reading.weight * (1 if 0.7 < door["width_m"] < 1.8 else 0.4)
+            weight = door["door"] ** 2 * reading.weight * (1 if 0.7 < door["width_m"] < 1.8 else 0.4)
             if not 0.5 < door["width_m"] < 3.5 or size_m < 0.7:
                 continue
             if door["below"] in _HIDING:

@@ -66,7 +66,7 @@ def measure(
     cameras_near = shapely.STRtree(shapely.points(survey.position))
     passed = set(owned[cameras_near.query(survey.shapes[owned], "dwithin", _OCCLUDED_WITHIN_M)[0]])
     rows = []
-    for index in owned:
+    for index in owned.tolist():
         row = {"building_id": survey.building_ids[index], "n_views": 0}
         if index in buildings:
             row |= _attributes(buildings[index], heights.get(index), bool(attached[index])) | _shape(

@@ -17,7 +17,7 @@ _FARTHEST_RIDGE_M = 7.0
 _MANSARD_SETBACK_M = 2.0
 _STEEPEST_PITCH = 1.1  # of a plain roof; one that shows in a steeper view is a mansard
 _FLAT_RISE_M = 0.6
-_LEAST_ROOF_RAD = 0.004
+_SLIVER_M = 0.3
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def roof_of(survey: Survey, front: int, tops: dict[int, WallTop], readings: list
     if rises:
         return Roof(fuse(rises), most_rise_m)
 
-    # A pitched roof ends in a gable or shows its hip, so two level walls at right angles under open sky mean a flat one.
+    # A pitched roof shows a gable or a hip, so two level walls at right angles under open sky mean a flat one.
     along = survey.walls.faces.along
     level_side = any(
         abs(along[face] @ along[front]) < 0.5
@@ -86,7 +86,9 @@ def _outline_over(survey: Survey, face: int, setback_m: float, readings: list[Re
         columns = survey.observations[reading.image].profile[column_of(azimuth, COLUMNS)]
         range_m = np.hypot(*offset.T)
         # A sliver over a steep view is a coping or a gutter, which would read as a tall roof far behind it.
-        thick = columns["top"] - columns["eave"] > _LEAST_ROOF_RAD * (1 + 3 * np.tan(columns["eave"]) ** 2)
+        steepness = np.tan(columns["eave"])
+        thickness_m = (np.tan(columns["top"]) - steepness) * np.maximum(range_m - setback_m, 1)
+        thick = thickness_m > np.maximum(_SLIVER_M * np.minimum(steepness / 0.25, 1 + steepness**2), 0.08)
         roofed = thick & np.isin(columns["above_top"], (Pixel.SKY, Pixel.WALL))
         # The lower readings, since a chimney or a tree can only add to an outline.
         roof_m = np.sort((range_m * np.tan(columns["top"]))[roofed])[roofed.sum() // 3] if roofed.sum() >= 4 else np.nan

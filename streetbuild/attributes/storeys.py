@@ -47,7 +47,7 @@ def is_sunken(row: Row) -> bool:
 
 
 def count_storeys(rows: list[Row], eave: Estimate | None, floor_m: float) -> tuple[int, float] | None:
-    """The count and its probability. Rows may be missing, behind a hedge or as a shop front, and height fills them in."""
+    """The count and its probability. Height fills in rows that are missing, behind a hedge or as a shop front."""
     if eave is None:
         return None
     counts = np.arange(1, 3 + int(eave.value / 2.2))

@@ -36,7 +36,7 @@ def heights_of(buildings: dict[int, Building], attached: dict[int, list[int]]) -
             most_m = min(most_m, _TALLEST_HIDDEN_ROOF_M)
             if most_m > 2 + 0.13 * building.eave.value:
                 continue
-            rise = Estimate(0.2 * most_m if building.eave.value < _FLAT_ROOFED_M else 0, 0.35 * most_m)
+            rise = Estimate(0.15 * most_m if building.eave.value < _FLAT_ROOFED_M else 0, 0.35 * most_m)
         heights[index] = Estimate(building.eave.value + max(rise.value, 0), float(np.hypot(building.eave.sd, rise.sd)))
     return heights
 

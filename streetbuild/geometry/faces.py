@@ -61,7 +61,7 @@ def walls_of(footprints: np.ndarray) -> Walls:
     edges = Segments(points[:-1][is_edge], points[1:][is_edge], building_of_part[part_of_ring[ring]])
 
     face_of_edge = np.zeros(len(edges), int)
-    ends = []
+    ends: list[tuple[int, int, int]] = []
     bounds = np.flatnonzero(np.diff(ring, prepend=-1, append=-1))
     along, length_m, middle = edges.along.tolist(), edges.length_m.tolist(), edges.middle.tolist()
     for start, stop in zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True):

@@ -52,7 +52,7 @@ def sweep(
     slant = np.maximum(facing.ravel()[np.repeat(local * columns, counts) + column], 1e-4)
     range_mm = (np.repeat(depth[origin, local] * 1000, counts) / slant).astype(np.int64)
     # One integer holds range and edge, so that a single minimum finds both.
-    nearest = np.full(len(origins) * columns, _NOTHING)
+    nearest: np.ndarray = np.full(len(origins) * columns, _NOTHING)
     np.minimum.at(nearest, np.repeat(origin * columns, counts) + column, range_mm << 24 | np.repeat(edge, counts))
     nearest = nearest.reshape(len(origins), columns)
     hit = nearest != _NOTHING

@@ -37,5 +37,7 @@ def level_band(picture: np.ndarray, lens: Lens, pitch_deg: float, roll_deg: floa
 
 def band_coverage(lens: Lens, width: int, height: int, pitch_deg: float, roll_deg: float) -> np.ndarray:
     """Which pixels of the band a picture of this shape reaches."""
+    if lens.wraps and lens.crop_height > 0.999:
+        return np.ones((HEIGHT, WIDTH), bool)
     white = np.full((max(round(512 * height / width), 2), 512), 255, np.uint8)
     return level_band(white, lens, pitch_deg, roll_deg) == 255

@@ -10,6 +10,7 @@ import numpy as np
 
 COLUMNS = 1024
 EMBEDDING_SIZE = 64
+LEAST_DOOR_SHARE = 0.4  # of an opening that counts as a door; a fanlight over it is window
 OUTSIDE = 255  # in place of a pixel class: the picture ends there
 
 # A row for each step round the horizon, about its nearest building. Elevations are NaN where there is none.

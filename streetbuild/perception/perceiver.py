@@ -49,7 +49,8 @@ def level(data: bytes, row: Mapping[str, Any]) -> Levelled:
             raise ImageError(f"a whole panorama is twice as wide as high, but this one is {width} x {height} pixels")
     given = np.array([row.get("pitch_deg"), row.get("roll_deg")], float)
     doubt_deg = 1.0 if np.isfinite(given).all() else 3.0 if lens.projection == "equirectangular" else 8.0
-    tilt = tuple(np.nan_to_num(given))
+    pitch_deg, roll_deg = np.nan_to_num(given)
+    tilt = pitch_deg, roll_deg
     small = shrink_for_band(picture, lens)
     first_band, first_covered = level_band(small, lens, *tilt), band_coverage(lens, width, height, *tilt)
     tilt = find_tilt(first_band, first_covered, *tilt, doubt_deg)
@@ -78,7 +79,7 @@ class Perceiver:
 
     def segment(self, image: Levelled) -> Segmentation:
         """Maps of the whole band, zero where the image does not reach. The network sees only where it does."""
-        rows, columns = (_span(image.covered.any(axis=axis)) for axis in (1, 0))
+        rows, columns = (_span(image.covered.max(axis=axis)) for axis in (1, 0))
         seam = _SEAM_PX if image.lens.wraps else 0
         part = cv2.copyMakeBorder(image.band[rows, columns], 0, 0, seam, seam, cv2.BORDER_WRAP)
         found = self.segmenter.segment(part[None])[0]

@@ -5,6 +5,7 @@ import numpy as np
 
 from streetbuild.geometry.camera import Lens, camera_to_world, rays_at
 from streetbuild.perception.band import RADIANS_PER_PX
+from streetbuild.perception.observation import LEAST_DOOR_SHARE
 
 _STEPS_PX = np.linspace(-4, 4, 33)  # of the band, about where the network put the sill
 _TRUST_PX = 1.5
@@ -14,7 +15,7 @@ _LEAST_CONTRAST = 4.0
 
 def sharpen_sills(openings: np.ndarray, picture: np.ndarray, lens: Lens, pitch_deg: float, roll_deg: float) -> None:
     """Moves the bottom of each door to the strongest edge close by, where there is one."""
-    doors = np.flatnonzero(openings["door"] > 0.5)
+    doors = np.flatnonzero(openings["door"] > LEAST_DOOR_SHARE)
     if not len(doors):
         return
     azimuth = openings["azimuth"][doors, None, None] + openings["width"][doors, None, None] * _ACROSS

@@ -41,7 +41,9 @@ def crop_of(example: Example, scales: tuple[float, float], flat: bool, random: n
 def _obstruct(crop: Example, random: np.random.Generator) -> None:
     """Draws a smooth, dull shape over the crop, as an aerial, a lamp or a helmet beside the camera would be."""
     shape = np.zeros(crop.allowed.shape, np.uint8)
-    cv2.ellipse(shape, (random.uniform(0, CROP_PX, 2), random.uniform((80, 25), (330, 90)), random.normal(0, 30)), 1, -1)
+    cv2.ellipse(
+        shape, (random.uniform(0, CROP_PX, 2), random.uniform((80, 25), (330, 90)), random.normal(0, 30)), 1, -1
+    )
     shading = random.uniform(10, random.uniform(40, 170), (3, 2, 1)) * random.uniform(0.8, 1.2, 3)
     covered = shape > 0
     crop.rgb[covered] = cv2.resize(shading.astype(np.uint8), shape.shape, interpolation=cv2.INTER_CUBIC)[covered]

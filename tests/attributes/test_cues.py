@@ -1,0 +1,68 @@
+"""Single cues, on readings made to order."""
+
+import numpy as np
+import pytest
+
+from streetbuild.attributes.eaves import wall_top_of
+from streetbuild.attributes.estimate import Estimate, fuse
+from streetbuild.attributes.floors import first_floor_of
+from streetbuild.attributes.readings import PLACED_OPENING, Reading
+from streetbuild.attributes.storeys import Row, count_storeys
+from streetbuild.classes import Pixel
+from streetbuild.perception.observation import PROFILE
+
+ALONG_M = np.linspace(0.5, 7.5, 60)
+
+
+def reading(outline_m=9.0, depth_m=10.0, doors=()):
+    """A wall 8 m long, seen squarely from 2 m up. Doors are (along, bottom, top, class below)."""
+    profile = np.zeros(len(ALONG_M), PROFILE)
+    profile["eave"] = profile["wall_top"] = np.arctan2(outline_m - 2, depth_m)
+    profile["foot"] = profile["floor"] = np.arctan2(-2, depth_m)
+    openings = np.array([(at, 1, low, high, 1, 0.03, below, True) for at, low, high, below in doors], PLACED_OPENING)
+    range_m = np.full(len(ALONG_M), depth_m)
+    return Reading(0, 0, Estimate(-2, 0.02), True, depth_m, 1, 0.01, 0.002, profile, range_m, ALONG_M, openings)
+
+
+def test_a_gable_rises_from_its_eave():
+    top = wall_top_of([reading(6 + 3 * (1 - np.abs(ALONG_M / 4 - 1)))], 8)
+    assert (top.eave.value, top.gable_m) == pytest.approx((6, 3), abs=0.05)
+
+
+def test_a_line_tilted_by_a_wrong_heading_is_no_gable():
+    top = wall_top_of([reading(9 + 0.4 * (ALONG_M - 4))], 8)
+    assert (top.eave.value, top.gable_m) == pytest.approx((9, 0), abs=0.05)
+
+
+def test_an_overhang_is_triangulated_from_near_and_far_views():
+    views = [reading(2 + 13 * depth_m / (depth_m - 0.5), depth_m) for depth_m in (6.0, 12.0, 25.0)]
+    for view in views:
+        view.profile["wall_top"] = np.arctan2(12.8, view.depth_m)
+    assert min(view.heights_m("eave").min() for view in views) > 15.25
+    assert wall_top_of(views, 8).eave.value == pytest.approx(15, abs=0.15)
+
+
+@pytest.mark.parametrize("below", [Pixel.STAIRS, Pixel.DOOR, Pixel.FOUNDATION])
+def test_the_main_door_wins_over_a_basement_door(below):
+    doors = [(1, 0.0, 1.3, Pixel.GROUND), (5, 1.4, 4.2, below)]
+    floor = first_floor_of([reading(doors=doors)], [Row(3.5, 2.3, 4.7)], 0)
+    assert floor.value == pytest.approx(1.4, abs=0.02)
+
+
+def test_a_hidden_sill_is_read_from_the_doors_head_with_more_doubt():
+    seen, hidden = (
+        first_floor_of([reading(doors=[door])], [], 0)
+        for door in [(5, 0.3, 2.45, Pixel.GROUND), (5, 1.4, 2.45, Pixel.OBJECT)]
+    )
+    assert hidden.value == pytest.approx(seen.value, abs=0.05)
+    assert hidden.sd > 3 * seen.sd
+
+
+def test_storeys_count_a_shop_floor_but_not_dormers_or_a_basement():
+    upper = [Row(middle_m, middle_m - 0.8, middle_m + 0.8) for middle_m in (5.5, 8.6, 11.7)]
+    assert count_storeys([Row(0.4, 0.1, 0.7), *upper, Row(14.8, 14.2, 15.4)], Estimate(13.4, 0.2), 0.1)[0] == 4
+
+
+def test_fusing_ignores_an_outlier_and_stops_gaining_from_more_views():
+    assert fuse([(5.0, 0.1), (5.1, 0.1), (4.9, 0.1), (12, 0.1)]).value == pytest.approx(5, abs=0.01)
+    assert fuse([(5.0, 0.1)] * 100).sd >= 0.05
