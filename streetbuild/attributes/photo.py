@@ -21,7 +21,7 @@ def decide_photos(appearance: pd.DataFrame, segmentations: Sequence[np.ndarray])
     )
     # Only tall buildings are counted: on a house, a gable's window or a gap between piers passes for a row.
     tall = decided.storeys == 3
-    for row in np.flatnonzero(tall):
+    for row in np.flatnonzero(tall).tolist():
         decided.loc[row, "storeys"] = max(window_rows(segmentations[row]), 3)
     decided.loc[tall, "storeys_confidence"] *= _TALL_COUNT_CHANCE
     return decided.mask(appearance.building < LEAST_BUILDING_CHANCE, axis=0)

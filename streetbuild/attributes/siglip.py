@@ -31,7 +31,7 @@ class Siglip:
         squares = [Image.fromarray(picture).resize((SIDE, SIDE), Image.Resampling.BICUBIC) for picture in pictures]
         if not squares:
             return np.empty((0, WIDTH), np.float32)
-        return _pooled(self._vision, np.stack(squares).transpose(0, 3, 1, 2).astype(np.float32) / 127.5 - 1)
+        return _pooled(self._vision, np.array(squares).transpose(0, 3, 1, 2).astype(np.float32) / 127.5 - 1)
 
     def embed_sentences(self, sentences: Sequence[str]) -> np.ndarray:
         # The model reads its answer at the 64th token, so every sentence is padded to that length.
