@@ -13,6 +13,7 @@ from streetbuild.attributes.readings import Reading
 from streetbuild.attributes.ridges import Roof, roof_of
 from streetbuild.attributes.storeys import count_storeys, is_sunken, rows_of
 
+_WIDE_COLUMNS = 15
 _BEST_VIEWS = 12  # of each face; more add time and no accuracy
 
 
@@ -38,7 +39,9 @@ def measure_building(survey: Survey, readings: list[Reading], ambiguous: np.ndar
     faces = sorted(by_face, key=lambda face: -sum(reading.weight**2 for reading in by_face[face]))
     lengths_m = survey.walls.faces.length_m
     tops = {face: top for face in faces if (top := wall_top_of(by_face[face], lengths_m[face]))}
-    topped = next(iter(tops), None)
+    # The street face's top, unless it is a sliver in every view and another face is better seen.
+    wide = (face for face in tops if max(len(reading.profile) for reading in by_face[face]) >= _WIDE_COLUMNS)
+    topped = next(wide, next(iter(tops), None))
     front = by_face[faces[0]]
     weights = np.array([reading.weight for reading in front])
 

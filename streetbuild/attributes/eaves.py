@@ -10,8 +10,10 @@ from streetbuild.classes import Pixel
 
 HIGHEST_ROOF_M = 9.0  # above its eave
 _LEAST_GABLE_M = 0.7
+_LEAST_MANSARD_M = 1.5
 _LOWEST_EAVE_M = 1.8
 _DEEPEST_OVERHANG_M = 1.2
+_TALL_M = 13.0
 _OVERHANG_SD_M = 0.2
 _THIN_RAD = 0.02  # whatever lies between a wall and the sky hides nothing if it is thinner than this
 
@@ -41,6 +43,9 @@ def wall_top_of(readings: list[Reading], length_m: float) -> WallTop | None:
     eave = fuse(np.column_stack([height_m - overhang * steepness, sd_m]))
     typical = float(np.average(steepness, weights=weights))
     eave = Estimate(eave.value, float(np.hypot(eave.sd, typical / np.sqrt(information))))
+    # The taller a building, the likelier that its top storey is an attic or stands back.
+    attic_sd_m = np.clip(0.15 * (eave.value - _TALL_M), 0, 1.2)
+    eave = Estimate(eave.value, float(np.hypot(eave.sd, attic_sd_m)))
     gable = float(np.average(gable_m, weights=weights))
     return WallTop(eave, gable if gable >= _LEAST_GABLE_M else 0.0, np.average(under_roof, weights=weights), typical)
 
@@ -54,6 +59,7 @@ def _roofline(reading: Reading, length_m: float) -> tuple[float, ...] | None:
     free &= outline_m > _LOWEST_EAVE_M
     if free.sum() < max(4, 0.12 * len(profile)):
         return None
+    free = _under_mansard(free, outline_m, reading.heights_m("top"))
     outline_m, along_m = outline_m[free], reading.along_m[free]
     eave_m, gable_m, roughness_m = _level_or_gabled(outline_m, along_m, length_m)
     steepness = max((eave_m + reading.ground.value) / max(reading.depth_m, 1), 0)
@@ -67,6 +73,15 @@ def _roofline(reading: Reading, length_m: float) -> tuple[float, ...] | None:
     ) / np.sqrt(free.mean())
     under_roof = (profile["above_eave"][free] == Pixel.ROOF).mean()
     return eave_m, sd_m, steepness, min(overhang_m, _DEEPEST_OVERHANG_M), gable_m, under_roof
+
+
+def _under_mansard(free: np.ndarray, outline_m: np.ndarray, top_m: np.ndarray) -> np.ndarray:
+    """A mansard is often told from its wall in some columns only. If the others end where it does, they show it too."""
+    roofed = free & (top_m - outline_m > _LEAST_MANSARD_M)
+    bare = free & ~roofed
+    if roofed.sum() < max(4, 0.08 * free.sum()) or not bare.any():
+        return free
+    return roofed if abs(np.median(top_m[roofed]) - np.median(outline_m[bare])) < _LEAST_MANSARD_M else free
 
 
 def _level_or_gabled(outline_m: np.ndarray, along_m: np.ndarray, length_m: float) -> tuple[float, float, float]:

@@ -9,6 +9,7 @@ from streetbuild.classes import Pixel
 from streetbuild.geometry.visibility import Sight, column_angles, direction_of
 
 _FARTHEST_M = 45.0
+_STEEPEST_SLOPE = 0.1
 _SLOPE_SD = 0.015
 _CAMERA_HEIGHT_SD_M = 0.12
 
@@ -29,6 +30,8 @@ class GroundPlane:
 
 def fit_ground(profile: np.ndarray, sight: Sight, camera_height_m: float) -> GroundPlane:
     grounded = np.isfinite(profile["foot"]) & (profile["below_foot"] == Pixel.GROUND) & (sight.range_m < _FARTHEST_M)
+    rise_m = np.minimum(sight.range_m, _FARTHEST_M) * np.tan(profile["foot"]) + camera_height_m
+    grounded &= np.abs(rise_m) < 0.5 + _STEEPEST_SLOPE * sight.range_m
     range_m = sight.range_m[grounded]
     offset = direction_of(column_angles(len(profile))[grounded] + sight.heading_rad) * range_m[:, None]
     terms, up_m = np.column_stack([np.ones(len(offset)), offset]), range_m * np.tan(profile["foot"][grounded])

@@ -1,5 +1,6 @@
 """Measuring a block's buildings from aligned cameras."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from streetbuild.settings import AlignmentSettings, ViewSettings
 
 # Raise this whenever the same observations would give other poses or attributes, so that stored ones are made again.
 VERSION = 1
+_FOOT_SD_M = 0.08  # a plinth that looks like the pavement misleads every view alike
 _NEIGHBOURS_M = 25.0
 _OCCLUDED_WITHIN_M = 50.0
 _EVIDENCE = ("shop_share", "open_level_share", "base_m", "sunken_window_m", "attached", "area_m2", "narrow_side_m")
@@ -118,7 +120,7 @@ def _attributes(building: Building, height: Estimate | None, attached: bool) -> 
         if estimate is not None:
             # An error of pose or footprint stretches every view alike, and an ambiguous pose may show the neighbour.
             stretch_m = estimate.value * np.hypot(building.scale_sd, neighbour_sd)
-            margin_m = Z_90 * np.hypot(estimate.sd, stretch_m)
+            margin_m = Z_90 * math.hypot(estimate.sd, stretch_m, _FOOT_SD_M)
             row[name], row[f"{name}_source"] = estimate.value, "imagery"
             row[f"{name}_low"], row[f"{name}_high"] = max(estimate.value - margin_m, 0), estimate.value + margin_m
     if building.storeys:

@@ -95,7 +95,7 @@ def read_faces(
 
 def _ground_level(profile: np.ndarray, feet_m: np.ndarray, plane: Estimate, ray_sd_m: float) -> tuple[Estimate, bool]:
     """From the wall's own foot where that is seen and believable, and from the ground plane otherwise."""
-    grounded = (profile["below_foot"] == Pixel.GROUND) & (np.abs(feet_m - plane.value) < 0.3 + 3 * plane.sd)
+    grounded = (profile["below_foot"] == Pixel.GROUND) & (np.abs(feet_m - plane.value) < min(0.3 + 3 * plane.sd, 1.2))
     if grounded.sum() < 3:
         return plane, False
     # Under a raised house no line marks the foot; the network only infers it from the piers.

@@ -18,6 +18,7 @@ _MANSARD_SETBACK_M = 2.0
 _STEEPEST_PITCH = 1.1  # of a plain roof; one that shows in a steeper view is a mansard
 _FLAT_RISE_M = 0.6
 _SLIVER_M = 0.3
+_LEAST_SLANT = 0.35
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def roof_of(survey: Survey, front: int, tops: dict[int, WallTop], readings: list
     eave_m = tops[front].eave.value
     half_depth_m = min(_depth_m(survey, front) / 2, _FARTHEST_RIDGE_M)
     ridge = _outline_over(survey, front, half_depth_m, readings)
-    most_rise_m = float(np.nanmin(np.append(ridge[:, 1], np.inf)) - eave_m)
+    most_rise_m = float(np.nanmin(np.append(ridge[:, 1] + ridge[:, 2] - 0.2, np.inf)) - eave_m)
 
     rises = [
         Estimate(top.eave.value + top.gable_m - eave_m, float(np.hypot(top.eave.sd, 0.1 * top.gable_m)))
@@ -43,9 +44,10 @@ def roof_of(survey: Survey, front: int, tops: dict[int, WallTop], readings: list
         half_depth_m = min(half_depth_m, _MANSARD_SETBACK_M)
         seen = _outline_over(survey, front, half_depth_m, readings)
         seen = seen[seen[:, 0] > eave_m]
-    if len(seen):
+    # One view in many that shows a roof is a misreading, unless it is also the least steep.
+    if len(seen) > 1 or (len(seen) and (len(ridge) <= 4 or seen[0, 3] < 0.6)):
         rise = _triangulated(seen[:, 0] - eave_m, seen[:, 2], seen[:, 3], 0.25 * half_depth_m)
-        if rise.value < min(most_rise_m + 1, HIGHEST_ROOF_M):
+        if rise.value < min(most_rise_m + 0.3, HIGHEST_ROOF_M):
             rises.append(rise)
     if rises:
         return Roof(fuse(rises), most_rise_m)
@@ -89,7 +91,9 @@ def _outline_over(survey: Survey, face: int, setback_m: float, readings: list[Re
         steepness = np.tan(columns["eave"])
         thickness_m = (np.tan(columns["top"]) - steepness) * np.maximum(range_m - setback_m, 1)
         thick = thickness_m > np.maximum(_SLIVER_M * np.minimum(steepness / 0.25, 1 + steepness**2), 0.08)
-        roofed = thick & np.isin(columns["above_top"], (Pixel.SKY, Pixel.WALL))
+        # Looking along a terrace, the roofs in line with this one are its neighbours'.
+        grazing = np.abs(offset @ faces.outward[face]) < _LEAST_SLANT * range_m
+        roofed = thick & ~(grazing & (reading.face == face)) & np.isin(columns["above_top"], (Pixel.SKY, Pixel.WALL))
         # The lower readings, since a chimney or a tree can only add to an outline.
         roof_m = np.sort((range_m * np.tan(columns["top"]))[roofed])[roofed.sum() // 3] if roofed.sum() >= 4 else np.nan
         sky_m = np.sort(range_m * np.tan(columns["sky"]))[2]
