@@ -19,7 +19,7 @@ def band_of(picture: np.ndarray, camera: Mapping[str, Any]) -> np.ndarray:
 
 def box_of_view(camera: Mapping[str, Any], view: Mapping[str, Any]) -> np.ndarray:
     """From a row of `cameras` and a row of `views`."""
-    wall = np.linspace(*([view[f"{end}_east_m"], view[f"{end}_north_m"]] for end in ("left", "right")), 9)
+    wall = np.linspace((view["left_east_m"], view["left_north_m"]), (view["right_east_m"], view["right_north_m"]), 9)
     left, right = bearing_of(wall[[0, -1]]) - np.radians(camera["heading_deg"])
     elevation = np.arctan2([[view["top_up_m"]], [view["ground_up_m"]]], np.hypot(*wall.T))
     return _boxes(left, (right - left) % (2 * np.pi), elevation[0].max(), elevation[1].min())

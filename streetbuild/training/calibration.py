@@ -34,7 +34,8 @@ class Surveyed:
 
 def surveyed_blocks(run: Run, truth: pd.DataFrame, most_images: int) -> list[Surveyed]:
     truth = truth[list(LENGTHS)].dropna(how="all")
-    places, blocks = run.block_of[truth.index], []
+    places = run.block_of[truth.index]
+    blocks: list[Surveyed] = []
     for place in in_drawn_order(places):
         if len(blocks) >= 2 and sum(len(block.files) for block in blocks) >= most_images:
             break

@@ -23,7 +23,7 @@ def pairs_of_run(boxes: pd.DataFrame) -> pd.DataFrame:
     `boxes` has name, picture, left and right. The result has first, second and same.
     """
     middle = ((boxes["left"] + boxes["right"]) / 2).to_numpy()
-    next_door = {}
+    next_door: dict[int, np.ndarray] = {}
     for rows in boxes.groupby("picture").indices.values():
         apart = np.abs(wrap(middle[rows] - middle[rows, None], WIDTH)) + np.diag(np.full(len(rows), np.inf))
         next_door |= dict(zip(rows, rows[apart.argmin(axis=1)], strict=True))

@@ -20,7 +20,8 @@ from streetbuild.io.tables import read_table
 from streetbuild.networks.subjects import Row
 from streetbuild.perception.pictures import decode
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 MORE_BLOCKS = "label buildings on more street blocks"
 _LEAST_WIDTH_PX = 2048

@@ -86,12 +86,14 @@ def _at_band_scale(file: MaskedFile) -> Masked:
 
 
 def learn(data: HeadsData, course: Course) -> Learned:
-    weights, metrics, scales = course.start or DEFAULT_WEIGHTS.read_bytes(), {}, {}
+    weights, metrics = course.start or DEFAULT_WEIGHTS.read_bytes(), {}
+    scales: dict[str, float] = {}
     device = course.trainer.device
     if data.train:
         before = Segmenter(weights, device)
         weights = save(_fine_tuned([_example(*masked, before) for masked in data.train], load(weights), course))
-        commonest = sum(np.bincount(mask.ravel(), minlength=256) for _, mask in data.train)[:UNLABELLED].argmax()
+        areas = np.sum([np.bincount(mask.ravel(), minlength=256) for _, mask in data.train], axis=0)
+        commonest = areas[:UNLABELLED].argmax()
         counts, old = (_confusion(segmenter, data.test) for segmenter in (Segmenter(weights, device), before))
         union = counts.sum(axis=0) + counts.sum(axis=1) - counts.diagonal()
         metrics = {

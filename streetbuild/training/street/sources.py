@@ -41,7 +41,7 @@ def _shows_sky(rgb: np.ndarray) -> bool:
 
 def simulated(streets: range, assets: Assets, cache: Path) -> list[Example]:
     cache.mkdir(parents=True, exist_ok=True)
-    examples = []
+    examples: list[Example] = []
     for number in streets:
         path = cache / f"{number}.npz"
         if not path.exists():
