@@ -46,7 +46,7 @@ perceiver = cache(Perceiver)
 def observe(row: dict, true_views: pd.DataFrame | None) -> Observation:
     """With `true_views`, their boxes stand in for the detected ones, as annotated boxes do in the paper."""
     image = level(storage.read_bytes(row["file"]), row)
-    maps = perceiver().segment(image)
+    (maps,) = perceiver().segment([image])
     observation = perceiver().read(image, maps)
     if true_views is None:
         return observation

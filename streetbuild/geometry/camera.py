@@ -58,6 +58,10 @@ class Lens:
     def wraps(self) -> bool:
         return self.projection == "equirectangular" and self.crop_width > 0.999
 
+    @property
+    def whole_sphere(self) -> bool:
+        return self.wraps and self.crop_height > 0.999
+
     def pixels_per_radian(self, width: int, height: int) -> float:
         if self.projection == "equirectangular":
             return width / self.crop_width / (2 * np.pi)

@@ -10,41 +10,47 @@ import numpy as np
 from streetbuild.geometry.camera import Lens, camera_to_world
 
 # Rays are projected on a lattice this many pixels apart and interpolated between, which is far quicker.
-_LATTICE_PX = 8
+LATTICE_PX = 8
 _UNSEEN = -1e5
 
+Rays = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from a view's pixel coordinates to camera-frame rays
 
-def resample(
-    picture: np.ndarray, lens: Lens, rays: Callable[[np.ndarray, np.ndarray], np.ndarray], width: int, height: int
-) -> np.ndarray:
+
+def resample(picture: np.ndarray, lens: Lens, rays: Rays, width: int, height: int) -> np.ndarray:
     """A picture whose pixel (x, y) shows camera-frame ray `rays(x, y)`; black where the source shows nothing."""
-    lattice_x, lattice_y = (
-        (np.arange(-1, -(-size // _LATTICE_PX) + 1) + 0.5) * _LATTICE_PX for size in (width, height)
-    )
     source_height, source_width = picture.shape[:2]
-    x, y = lens.project(rays(lattice_x[None], lattice_y[:, None]), source_width, source_height)
-    if lens.wraps:
-        x[:, 0] = np.unwrap(x[:, 0], period=source_width)
-        x = np.unwrap(x, period=source_width)
-    elif lens.projection == "equirectangular":
-        # Behind a cropped panorama x jumps from one side to the other; nothing may be interpolated across that.
-        x[:, 1:][np.abs(np.diff(x)) > source_width / 2] = np.nan
-
-    def dense(lattice: np.ndarray) -> np.ndarray:
-        known = np.nan_to_num(lattice - 0.5, nan=_UNSEEN).astype(np.float32)
-        grown = cv2.resize(known, None, fx=_LATTICE_PX, fy=_LATTICE_PX, interpolation=cv2.INTER_LINEAR)
-        return grown[_LATTICE_PX : _LATTICE_PX + height, _LATTICE_PX : _LATTICE_PX + width]
-
     map_x, map_y = (
-        dense(x),
-        dense(np.clip(y, 0.5, source_height - 0.5) if lens.wraps and lens.crop_height > 0.999 else y),
+        cv2.resize(places, None, fx=LATTICE_PX, fy=LATTICE_PX)[inside_lattice(width, height)]
+        for places in source_lattice(lens, (source_width, source_height), rays, width, height)
     )
     if not lens.wraps:
         return cv2.remap(picture, map_x, map_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_CONSTANT)
     view = cv2.remap(picture, map_x, map_y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
-    if lens.crop_height <= 0.999:
+    if not lens.whole_sphere:
         view[(map_y < 0) | (map_y > source_height - 1)] = 0
     return view
+
+
+def source_lattice(lens: Lens, source_size: tuple[int, int], rays: Rays, width: int, height: int) -> np.ndarray:
+    """The source's column and row at each node of a lattice over the view. Columns run on past a panorama's seam."""
+    lattice_x, lattice_y = ((np.arange(-1, -(-size // LATTICE_PX) + 1) + 0.5) * LATTICE_PX for size in (width, height))
+    source_width, source_height = source_size
+    x, y = lens.project(rays(lattice_x[None], lattice_y[:, None]), source_width, source_height)
+    if lens.wraps:
+        x[:, 0] -= source_width * np.rint(np.diff(x[:, 0], prepend=x[0, 0]) / source_width).cumsum()
+        x[:, 1:] -= source_width * np.rint(np.diff(x) / source_width).cumsum(axis=1)
+    elif lens.projection == "equirectangular":
+        # Behind a cropped panorama x jumps from one side to the other; nothing may be interpolated across that.
+        x[:, 1:][np.abs(np.diff(x)) > source_width / 2] = np.nan
+    if lens.whole_sphere:
+        y = np.clip(y, 0.5, source_height - 0.5)
+    places = np.array([x, y], np.float32) - 0.5
+    return np.where(np.isnan(places), _UNSEEN, places)
+
+
+def inside_lattice(width: int, height: int) -> tuple[slice, slice]:
+    """Where the view lies in its lattice, once that is interpolated to every pixel."""
+    return slice(LATTICE_PX, LATTICE_PX + height), slice(LATTICE_PX, LATTICE_PX + width)
 
 
 @dataclass(frozen=True)

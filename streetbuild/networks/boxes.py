@@ -9,12 +9,14 @@ import numpy as np
 from streetbuild.geometry.camera import Lens, wrap
 from streetbuild.geometry.visibility import bearing_of
 from streetbuild.perception import band
+from streetbuild.perception.canvas import HostCanvas
 from streetbuild.perception.observation import FACADE
 
 
 def band_of(picture: np.ndarray, camera: Mapping[str, Any]) -> np.ndarray:
     lens = Lens.from_row(camera)
-    return band.level_band(band.shrink_for_band(picture, lens), lens, camera["pitch_deg"], camera["roll_deg"])
+    small = band.shrink_for_band(HostCanvas(picture), lens)
+    return band.level_band(small, lens, camera["pitch_deg"], camera["roll_deg"])
 
 
 def box_of_view(camera: Mapping[str, Any], view: Mapping[str, Any]) -> np.ndarray:

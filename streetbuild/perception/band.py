@@ -1,10 +1,9 @@
 """The band: any picture, redrawn as a level equirectangular strip, in which every vertical is a column."""
 
-import cv2
 import numpy as np
 
 from streetbuild.geometry.camera import Lens, camera_to_world, rays_at
-from streetbuild.geometry.rectify import resample
+from streetbuild.perception.canvas import Canvas, HostCanvas
 
 WIDTH = 2048
 HEIGHT = 672
@@ -20,24 +19,24 @@ def elevation_at(y: np.ndarray) -> np.ndarray:
     return (HORIZON_ROW - y) * RADIANS_PER_PX
 
 
-def shrink_for_band(picture: np.ndarray, lens: Lens) -> np.ndarray:
+def shrink_for_band(canvas: Canvas, lens: Lens) -> Canvas:
     """The picture at about the band's resolution, so that resampling it does not alias."""
-    scale = 1 / (lens.pixels_per_radian(picture.shape[1], picture.shape[0]) * RADIANS_PER_PX)
+    width, height = canvas.size
+    scale = 1 / (lens.pixels_per_radian(width, height) * RADIANS_PER_PX)
     if scale > 0.8:
-        return picture
+        return canvas
     scale = 1 / round(1 / scale) if abs(1 / scale - round(1 / scale)) < 0.15 else scale  # whole factors are quick
-    size = round(picture.shape[1] * scale), round(picture.shape[0] * scale)
-    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    return canvas.shrunk(round(width * scale), round(height * scale))
 
 
-def level_band(picture: np.ndarray, lens: Lens, pitch_deg: float, roll_deg: float) -> np.ndarray:
+def level_band(canvas: Canvas, lens: Lens, pitch_deg: float, roll_deg: float) -> np.ndarray:
     to_level = camera_to_world(0, pitch_deg, roll_deg)
-    return resample(picture, lens, lambda x, y: rays_at(azimuth_at(x), elevation_at(y)) @ to_level, WIDTH, HEIGHT)
+    return canvas.resampled(lens, lambda x, y: rays_at(azimuth_at(x), elevation_at(y)) @ to_level, WIDTH, HEIGHT)
 
 
 def band_coverage(lens: Lens, width: int, height: int, pitch_deg: float, roll_deg: float) -> np.ndarray:
     """Which pixels of the band a picture of this shape reaches."""
-    if lens.wraps and lens.crop_height > 0.999:
+    if lens.whole_sphere:
         return np.ones((HEIGHT, WIDTH), bool)
     white = np.full((max(round(512 * height / width), 2), 512), 255, np.uint8)
-    return level_band(white, lens, pitch_deg, roll_deg) == 255
+    return level_band(HostCanvas(white), lens, pitch_deg, roll_deg) == 255

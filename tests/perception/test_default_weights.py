@@ -12,6 +12,7 @@ from streetbuild.io.footprints import read_footprints
 from streetbuild.io.images import read_images
 from streetbuild.io.storage import read_bytes
 from streetbuild.perception.band import RADIANS_PER_PX
+from streetbuild.perception.canvas import HostCanvas
 from streetbuild.perception.observation import OPENING, Observation
 from streetbuild.perception.perceiver import Perceiver
 from streetbuild.perception.sills import sharpen_sills
@@ -62,5 +63,5 @@ def test_a_sill_moves_to_the_edge_in_the_picture_and_stays_where_there_is_none()
     sill_rad = (1024 - 1100) * np.pi / 2048
     doors = np.zeros(2, OPENING)
     doors["azimuth"], doors["width"], doors["door"], doors["bottom"] = [-1, 1], 0.05, 1, sill_rad + 1.5 * RADIANS_PER_PX
-    sharpen_sills(doors, picture, Lens(), 0, 0)
+    sharpen_sills(doors, HostCanvas(picture), Lens(), 0, 0)
     assert (doors["bottom"] - sill_rad) / RADIANS_PER_PX == pytest.approx([0, 1.5], abs=0.25)

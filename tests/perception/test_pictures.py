@@ -14,15 +14,24 @@ def encoded(image, kind="JPEG", **options):
     return buffer.getvalue()
 
 
-def test_exif_orientation_is_undone():
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
+@pytest.mark.parametrize(("orientation", "turn_deg"), [(1, 0), (3, 180), (6, 90), (8, 270)])
+def test_exif_orientation_is_undone(kind, orientation, turn_deg):
     upright = np.zeros((400, 200, 3), np.uint8)
-    upright[:100, :100] = 255
+    upright[:96, :96] = 250, 120, 0
     exif = Image.Exif()
-    exif[274] = 6
-    data = encoded(Image.fromarray(upright).rotate(90, expand=True), exif=exif)
-    picture, size = pictures.decode_with_size(data, min_width=100)
-    assert size == (200, 400)
-    assert np.abs(picture.astype(int) - upright[::2, ::2]).mean() < 2
+    exif[274] = orientation
+    data = encoded(Image.fromarray(upright).rotate(turn_deg, expand=True), kind, exif=exif)
+    assert pictures.read_header(data).size == (200, 400)
+    step = 2 if kind == "JPEG" else 1
+    assert np.abs(pictures.decode(data, min_width=100).astype(int) - upright[::step, ::step]).mean() < 2
+
+
+def test_sixteen_bits_and_cmyk_keep_their_colours():
+    deep = encoded(Image.fromarray(np.full((48, 64), 100 * 257, np.uint16)), "PNG")
+    assert (pictures.decode(deep) == 100).all()
+    printed = encoded(Image.new("RGB", (64, 48), (200, 100, 50)).convert("CMYK"))
+    assert pictures.decode(printed)[0, 0].tolist() == pytest.approx((200, 100, 50), abs=3)
 
 
 @pytest.mark.parametrize("mode", ["L", "RGBA", "P"])

@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[2]
 BUCKET, ACCESS_KEY, SECRET_KEY = "town", "test-access-key", "test-secret-key"
 
 
-def wait_until(condition, what, timeout_s=900):
+def wait_until(condition, what, timeout_s=240):
     deadline = time.monotonic() + timeout_s
     while not (found := condition()):
         assert time.monotonic() < deadline, f"still waiting for {what}"

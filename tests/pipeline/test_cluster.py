@@ -58,10 +58,13 @@ def test_one_job_at_a_time_holds_a_prefix(s3, monkeypatch):
 
 
 def test_killing_an_actor_a_node_the_server_and_the_driver_loses_and_doubles_nothing(s3, fake, tmp_path, inline):
-    # Streets 20 km apart, so that each is a tile with no neighbour. They are worked on from north to south.
+    # Streets 20 km apart, so that their tiles are no neighbours. They are worked on from north to south.
     names = ["early", "actor", "node", "server", "driver"]
     streets = [street(name, -20_000 * number, east_m=100, count=4) for number, name in enumerate(names)]
     town = write_town(tmp_path / "town", *streets)
+    early = run_with(fake, **town, out=tmp_path / "alone")["counts"]["tiles"] - 1  # all but the last street's
+    for call in Path(fake.log).iterdir():
+        call.unlink()
     inputs, out = copy(tmp_path / "town", f"s3://{BUCKET}/town"), f"s3://{BUCKET}/faults"
     options = {name: f"{inputs}/{path.name}" for name, path in town.items()} | {"out": out, "compute": {"actors": 2}}
     holds = {name: Path(fake.log, f"hold-{name}1") for name in names[1:]}
@@ -88,7 +91,7 @@ def test_killing_an_actor_a_node_the_server_and_the_driver_loses_and_doubles_not
             time.sleep(20)
             s3.start()
 
-            wait_until(lambda: held_by("driver") and len(storage.files_below(f"{out}/stac")) == 4, "four tiles to land")
+            wait_until(lambda: held_by("driver") and len(storage.files_below(f"{out}/stac")) == early, "tiles to land")
             assert json.loads(storage.read_bytes(f"{out}/run.json"))["state"] == "unfinished"
         finally:
             driver.kill()
@@ -99,11 +102,10 @@ def test_killing_an_actor_a_node_the_server_and_the_driver_loses_and_doubles_not
         assert resumed.returncode == 0, resumed.stderr
     summary = json.loads(resumed.stdout)
     assert summary["state"] == "complete" and not any(summary["counts"]["skipped"].values())
-    assert 0 < summary["work"]["perceive"]["made"] <= 4 and summary["work"]["publish"]["reused"] == 4
+    assert 0 < summary["work"]["perceive"]["made"] <= 4 and summary["work"]["publish"]["reused"] == early
 
     loads = len(fake.calls("load"))
     assert run_with(fake, **options)["unchanged"] and len(fake.calls("load")) == loads
-    run_with(fake, **town, out=tmp_path / "alone")
     assert_same_rows(copy(out, tmp_path / "copy"), tmp_path / "alone")
 
 

@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from streetbuild.alignment.paper.groups import match_log_odds
 from streetbuild.geometry.camera import Lens
 from streetbuild.perception.band import RADIANS_PER_PX, WIDTH, azimuth_at, elevation_at
+from streetbuild.perception.canvas import HostCanvas
 from streetbuild.perception.facades import GRID, LAYOUT_SIZE, embed, layouts_of
 from streetbuild.perception.observation import EMBEDDING_SIZE, FACADE
 from streetbuild.perception.perceiver import Levelled, Perceiver
@@ -86,7 +87,8 @@ def sightings_of(perceiver: Perceiver, views: Iterable[View], random: np.random.
         # Each panorama has its own exposure and white balance.
         gain = np.exp(random.normal(0, 0.06) + random.normal(0, 0.015, 3)).astype(np.float32)
         band = np.minimum(view.band * gain, 255).astype(np.uint8)
-        maps = perceiver.segment(Levelled(band, band.shape[1::-1], Lens(), 0, 0, band, np.ones(band.shape[:2], bool)))
+        image = Levelled(HostCanvas(band), band.shape[1::-1], Lens(), 0, 0, band, np.ones(band.shape[:2], bool))
+        (maps,) = perceiver.segment([image])
         # A detector places a facade's ends less exactly than the simulator does.
         boxes = np.tile(view.boxes, _JITTERS)
         boxes["azimuth"] += boxes["width"] * random.normal(0, 0.03, len(boxes))
