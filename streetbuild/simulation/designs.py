@@ -72,6 +72,7 @@ class Design:
     use: str = "residential"
     attached: bool = False
     shops: bool = False
+    attic: bool = False  # its mansard is almost upright, with a storey's windows in it
     photo: Texture | None = None  # a real facade, which covers the street wall
 
     @property
@@ -150,7 +151,17 @@ def city_house(rng: Generator, assets: Assets) -> Design:
         window_size=(rng.uniform(0.4, 0.7), rng.uniform(0.48, 0.68)),
         door_size_m=(rng.uniform(1.0, 1.6), rng.uniform(2.2, 2.8)),
     )
-    return _with_photo(rng, design, assets) if assets.facades and rng.random() < 0.5 else design
+    if assets.facades and rng.random() < 0.5:
+        design = _with_photo(rng, design, assets)
+    return _with_attic(design) if design.roof == "mansard" else design
+
+
+def boulevard_house(rng: Generator, assets: Assets) -> Design:
+    """Wide and pale. Those without a mansard teach that a top storey may be just that."""
+    while (design := city_house(rng, assets)).width_m < 9 or not (design.attic or rng.random() < 0.2):
+        pass
+    pale = material(rng, pick(rng, ["render", "stone"]), colour(rng, "sand", "sand", "white", "grey"))
+    return design if design.photo else replace(design, look=replace(design.look, wall=pale))
 
 
 def block(rng: Generator, assets: Assets) -> Design:
@@ -172,6 +183,7 @@ DESIGNS: dict[str, Callable[[Generator, Assets], Design]] = {
     "coast": coastal_house,
     "city": city_house,
     "blocks": block,
+    "boulevard": boulevard_house,
 }
 FLOORS_M = {
     "slab": (0.05, 0.4),
@@ -218,6 +230,21 @@ def _design(
         door_bay=int(rng.integers(bays)),
         door_size_m=(rng.uniform(0.9, 1.25), rng.uniform(2.0, 2.35)),
         window_size=(rng.uniform(0.3, 0.62), rng.uniform(0.35, 0.58)),
+    )
+
+
+def _with_attic(design: Design) -> Design:
+    """Most mansards of a city: slate or zinc over a cornice, and easily taken for one more storey."""
+    rng = np.random.default_rng([design.seed, 1])
+    if rng.random() < 0.2:
+        return design
+    covering = colour(rng, "slate", "slate", "slate", "slate", "grey", "black", "brick")
+    return replace(
+        design,
+        attic=True,
+        look=replace(design.look, roof=material(rng, pick(rng, ["tiles", "render", "boards"]), covering)),
+        rise_m=rng.uniform(2.6, 4.2),
+        overhang_m=rng.uniform(0.15, 0.6),
     )
 
 

@@ -23,6 +23,7 @@ PALETTES = {
     "wood": ((0.04, 0.1), (0.25, 0.65), (0.2, 0.65)),
     "leaf": ((0.18, 0.35), (0.3, 0.78), (0.22, 0.62)),
     "autumn": ((0.04, 0.16), (0.45, 0.8), (0.4, 0.8)),
+    "slate": ((0.52, 0.66), (0.03, 0.3), (0.18, 0.62)),
     "asphalt": ((0.0, 1.0), (0.0, 0.08), (0.22, 0.6)),
 }
 # Ranges of courses and of units in one tile, then of the joints' brightness and the units' unevenness.

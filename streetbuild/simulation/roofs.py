@@ -9,6 +9,8 @@ from streetbuild.simulation.facade import Facade
 from streetbuild.simulation.surfaces import BURIED_M, Site, bounds_of
 from streetbuild.simulation.textures import Texture, pick
 
+Span = tuple[float, float]
+
 
 def build_roof(rng: Generator, design: Design, sides: list[Site], paints: list[Facade]) -> None:
     """A roof is a frustum: from each side it runs some way inwards as it rises, and a side with no run is a gable."""
@@ -16,7 +18,7 @@ def build_roof(rng: Generator, design: Design, sides: list[Site], paints: list[F
     lengths_m = design.width_m, design.depth_m
     overhangs_m = design.overhang_m, 0.0 if design.attached else design.overhang_m
     half_width_m, half_depth_m = design.width_m / 2 + overhangs_m[1], design.depth_m / 2 + overhangs_m[0]
-    steep_m = design.overhang_m + design.rise_m * rng.uniform(0.2, 0.5)
+    steep_m = design.overhang_m + design.rise_m * rng.uniform(*((0.05, 0.3) if design.attic else (0.2, 0.5)))
     runs_m = {
         "flat": (0.0, 0.0),
         "ridge": (half_depth_m, 0.0),
@@ -31,7 +33,8 @@ def build_roof(rng: Generator, design: Design, sides: list[Site], paints: list[F
         left_m, right_m, run_m, end_m = -past_m, length_m + past_m, runs_m[own], runs_m[other]
         if run_m:
             ridge = [(right_m - end_m, run_m - out_m, top_m), (left_m + end_m, run_m - out_m, top_m)]
-            side.polygon([(left_m, -out_m, eave_m), (right_m, -out_m, eave_m), *ridge], look.roof, Pixel.ROOF)
+            y_m = 0.0 if design.attic else -out_m
+            side.polygon([(left_m, y_m, eave_m), (right_m, y_m, eave_m), *ridge], look.roof, Pixel.ROOF)
         elif design.roof == "stepped" and index == 0:
             _stepped_gable(rng, design, side, paint)
         elif design.rise_m:
@@ -42,13 +45,15 @@ def build_roof(rng: Generator, design: Design, sides: list[Site], paints: list[F
         inset_m = runs_m[1] - overhangs_m[1], runs_m[0] - overhangs_m[0]
         xs, ys = ((inset_m[axis], lengths_m[axis] - inset_m[axis]) for axis in (0, 1))
         sides[0].box(xs, ys, (top_m, top_m), look.roof, Pixel.ROOF, "u")
-    if "dormers" in design.features and runs_m[0] and design.rise_m > 2.2 and design.roof != "hip":
+    if design.attic:
+        _attic_windows(rng, design, sides[0], runs_m[0] - design.overhang_m)
+    elif "dormers" in design.features and runs_m[0] and design.rise_m > 2.2 and design.roof != "hip":
         _dormers(rng, design, sides[0], runs_m[0] / design.rise_m)
     if "chimneys" in design.features:
         _chimneys(rng, design, sides[0])
 
 
-def _cornice(rng: Generator, design: Design, side: Site, xs: tuple[float, float]) -> None:
+def _cornice(rng: Generator, design: Design, side: Site, xs: Span) -> None:
     tiers = int(rng.integers(1, 4)) if design.cornice_m > 0.3 else 1
     for tier in range(tiers):
         top_m = design.eave_m - design.cornice_m * tier / tiers
@@ -91,10 +96,25 @@ def _dormers(rng: Generator, design: Design, front: Site, run_per_rise: float) -
     count = max(1, design.bays // pick(rng, [1, 2]))
     half_m, bottom_m, top_m = rng.uniform(0.45, 0.75), design.eave_m + 0.5, design.eave_m + rng.uniform(1.7, 2.1)
     y_m, back_m = ((level_m - design.eave_m) * run_per_rise - design.overhang_m for level_m in (bottom_m, top_m))
-    glass = Texture(design.look.windows[0], 2 * half_m - 0.2, top_m - bottom_m - 0.3)
+    _dormer_row(design, front, count, half_m, (y_m, back_m), (bottom_m, top_m), design.look.trim)
+
+
+def _attic_windows(rng: Generator, design: Design, front: Site, run_m: float) -> None:
+    """Flush with the wall or nearly, and often of its stone."""
+    half_m = design.width_m / design.bays * rng.uniform(0.2, 0.36)
+    zs = design.eave_m + rng.uniform(0, 0.4), design.eave_m + min(design.rise_m - 0.2, rng.uniform(2.1, 3.0))
+    paint = pick(rng, [design.look.wall, design.look.wall, design.look.trim, design.look.roof])
+    _dormer_row(design, front, design.bays, half_m, (rng.uniform(-0.1, 0), run_m), zs, paint)
+    if rng.random() < 0.35:
+        rails = 0, design.width_m, 0, design.look.rails.height_m
+        front.sheet((0, -design.overhang_m, design.eave_m), rails, design.look.rails, Pixel.ROOF, "card")
+
+
+def _dormer_row(design: Design, front: Site, count: int, half_m: float, ys: Span, zs: Span, paint: Texture) -> None:
+    glass = Texture(design.look.windows[0], 2 * half_m - 0.2, zs[1] - zs[0] - 0.3)
     for x_m in (np.arange(count) + 0.5) * design.width_m / count:
-        front.box((x_m - half_m, x_m + half_m), (y_m, back_m), (bottom_m, top_m), design.look.trim, Pixel.ROOF, "flr")
-        origin = x_m - half_m + 0.1, y_m - 0.02, bottom_m + 0.1
+        front.box((x_m - half_m, x_m + half_m), ys, zs, paint, Pixel.ROOF, "flr")
+        origin = x_m - half_m + 0.1, ys[0] - 0.02, zs[0] + 0.1
         front.sheet(origin, (0, glass.width_m, 0, glass.height_m), glass, Pixel.ROOF, "card")
 
 

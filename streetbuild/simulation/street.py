@@ -20,15 +20,18 @@ from streetbuild.simulation.surfaces import Site, Surface
 from streetbuild.simulation.textures import new_seed, pick
 from streetbuild.simulation.weather import Weather, make_weather
 
-KINDS = (*DESIGNS, "mixed")
+KINDS = ("terraces", "coast", "city", "blocks", "mixed", "boulevard")  # a kind's place is part of its streets' seeds
+_MIXED = ("terraces", "coast", "city", "blocks", "terraces", "coast", "city")
 BEYOND_M = 45.0  # rows go on past the driven stretch, so that the view down the street is filled
 GAPS_M: dict[str, list[float]] = {
     "terraces": [0, 0, 1.5, 4, 10],
     "coast": [4, 6, 9, 22],
     "city": [0, 0, 0, 0, 4],
     "blocks": [8, 25],
+    "boulevard": [0, 0, 0, 0, 10],
 }
-SETBACKS_M = {"terraces": (0.3, 7), "coast": (4, 18), "city": (0, 2), "blocks": (20, 70)}  # behind the pavement
+# Behind the pavement.
+SETBACKS_M = {"terraces": (0.3, 7), "coast": (4, 18), "city": (0, 2), "blocks": (20, 70), "boulevard": (1, 16)}
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,7 @@ class _Plan:
         road_half_m, pavement_m = rng.uniform(3.2, 5.5), rng.uniform(1.3, 3.5)
         self.edge_m = road_half_m + pavement_m
         crossings_m = np.arange(-self.reach_m + rng.uniform(20, 130), self.reach_m - 15, rng.uniform(90, 160)).tolist()
-        paved = rng.random() < {"city": 0.9, "coast": 0.0}.get(kind, 0.35)
+        paved = rng.random() < {"city": 0.9, "boulevard": 0.9, "coast": 0.0}.get(kind, 0.35)
         self.ground = Ground(
             new_seed(rng), self.site.slope, length_m, road_half_m, pavement_m, paved, crossings_m, [], [], self.weather
         )
@@ -115,7 +118,7 @@ class _Plan:
         """Runs of buildings that face the site's x axis."""
         rng, x_m = self.rng, -reach_m
         while x_m < reach_m:
-            kind = pick(rng, [*DESIGNS, "terraces", "coast", "city"]) if self.kind == "mixed" else self.kind
+            kind = pick(rng, _MIXED) if self.kind == "mixed" else self.kind
             low_m, high_m = SETBACKS_M[kind]
             setback_m = low_m + (high_m - low_m) * rng.random() ** 1.5
             step_m = pick(rng, [0, 0, 0, 0.25])
@@ -181,7 +184,7 @@ class _Plan:
 
     def _run(self, kind: str) -> list[Design]:
         rng, design = self.rng, DESIGNS[kind](self.rng, self.assets)
-        if kind == "city":
+        if kind in ("city", "boulevard"):
             return [design, *(DESIGNS[kind](rng, self.assets) for _ in range(rng.integers(1, 5)))]
         if kind != "terraces":
             return [design]

@@ -1,12 +1,13 @@
 import csv
 import json
+import subprocess
+import sys
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
 import shapely
-from cjio import cityjson
 from sphere.core.schemas.fast_buildings import FastBuildings
 from sphere.core.schemas.nsi_buildings import NsiBuildings
 from sphere.flood.analysis.hazus_flood import HazusFloodAnalysis
@@ -112,12 +113,13 @@ def test_cityjson_solids_are_closed_face_outwards_and_load_in_cjio(tmp_path):
     buildings.geometry = [*placed(court, pair, shapely.box(60, 0, 70, 9)), None]
     done = export(buildings=saved(tmp_path, buildings), out=tmp_path / "town.city.json")
     assert done.skipped.reason.tolist() == ["no height", "no usable footprint"]
-    with open(tmp_path / "town.city.json") as file:
-        loaded = cityjson.reader(file)
-    assert loaded.get_epsg() == 32615 and len(loaded.j["CityObjects"]) == 4
-    assert loaded.calculate_bbox()[2::3] == pytest.approx([2, 12])
+    # In a process of its own, since importing cjio makes `json` round every float.
+    reading = "from cjio import cityjson; c = cityjson.reader(open(0)); print(c.get_epsg(), *c.calculate_bbox()[2::3])"
+    printed = subprocess.check_output([sys.executable, "-c", reading], input=(tmp_path / "town.city.json").read_bytes())
+    assert list(map(float, printed.split())) == pytest.approx([32615, 2, 12])
 
     model = json.loads((tmp_path / "town.city.json").read_text())
+    assert len(model["CityObjects"]) == 4
     vertices = np.array(model["vertices"]) * model["transform"]["scale"]
     volumes = []
     for solid in (solid for part in model["CityObjects"].values() for solid in part.get("geometry", [])):

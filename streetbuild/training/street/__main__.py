@@ -14,7 +14,7 @@ from streetbuild.training.labelling.masks import make_masks
 from streetbuild.training.loop import Trainer
 from streetbuild.training.street.similarity import fit_similarity
 from streetbuild.training.street.sources import assets_of, simulated, training_mix
-from streetbuild.training.street.trunk import imagenet_start, overlaps, trunk_lesson
+from streetbuild.training.street.trunk import imagenet_start, overlaps, trained_start, trunk_lesson
 
 
 def rebuild(
@@ -23,6 +23,7 @@ def rebuild(
     out: Path = DEFAULT_WEIGHTS,
     steps: int = 7800,
     streets: Annotated[int, typer.Option(help="How many to simulate.")] = 200,
+    start: Annotated[Path | None, typer.Option(help="Weights to go on from, in place of ImageNet's.")] = None,
     device: str = "cpu",
 ) -> None:
     """Labels the real pictures, renders simulated ones, trains the network and then its facade embedding."""
@@ -32,7 +33,7 @@ def rebuild(
         (masks / "done").touch()
     assets = assets_of(train, masks)
     sources, left_out = training_mix(train, masks, simulated(range(streets), assets, cache / "sim"))
-    network = imagenet_start()
+    network = trained_start(start) if start else imagenet_start()
     Trainer(checkpoints=str(cache), every=100, device=device).fit(trunk_lesson(network, sources, steps))
 
     tensors = {name: value.half() if value.ndim > 1 else value for name, value in tensors_of(network).items()}

@@ -15,7 +15,7 @@ from streetbuild.training.street.crops import crop_of
 from streetbuild.training.street.examples import BAND_ROWS, Example, real_examples, simulated_example
 
 LEFT_OUT_CITY = "strasbourg"
-_KINDS = ("terraces", "coast", "city", "coast", "terraces", "city", "mixed", "blocks")
+_KINDS = ("terraces", "coast", "city", "coast", "terraces", "city", "mixed", "blocks", "boulevard", "boulevard")
 _VIEWS_PER_STREET = 2
 _FIRST_SEED = 100_000  # far from the seeds of tests and of the demo
 

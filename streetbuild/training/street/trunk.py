@@ -1,10 +1,12 @@
 """Training the default network."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 import timm
 import torch
+from safetensors.torch import load_file
 
 from streetbuild.classes import BUILDING, UNKNOWN, Pixel, any_of
 from streetbuild.perception.network import STRIDE, StreetNetwork
@@ -25,6 +27,13 @@ def imagenet_start() -> StreetNetwork:
     # The two libraries name the layers differently, but list them in the same order.
     pretrained = timm.create_model(IMAGENET_WEIGHTS, pretrained=True).state_dict().values()
     network.trunk.load_state_dict(dict(zip(network.trunk.state_dict(), pretrained, strict=False)))
+    return network.to(memory_format=torch.channels_last)
+
+
+def trained_start(weights: Path) -> StreetNetwork:
+    network = StreetNetwork()
+    tensors = load_file(weights)
+    network.load_state_dict({name: tensors[name] for name in network.state_dict()})
     return network.to(memory_format=torch.channels_last)
 
 
