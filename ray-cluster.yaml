@@ -45,10 +45,10 @@ available_node_types:
   gpu:
     min_workers: 0
     max_workers: 8
-    resources: {CPU: 8, GPU: 1}
+    resources: {CPU: 16, GPU: 1}
     node_config:
       <<: *node
-      InstanceType: g5.2xlarge
+      InstanceType: g5.4xlarge
       InstanceMarketOptions: {MarketType: spot}
       IamInstanceProfile: {Name: streetbuild-worker}
 

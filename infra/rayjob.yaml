@@ -58,7 +58,7 @@ spec:
                 image: *image
                 securityContext: *unprivileged
                 resources:
-                  limits: {cpu: "7", memory: 24Gi, nvidia.com/gpu: "1"}
+                  limits: {cpu: "14", memory: 48Gi, nvidia.com/gpu: "1"}
 ---
 apiVersion: v1
 kind: ServiceAccount

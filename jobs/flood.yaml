@@ -17,4 +17,4 @@ loss:
 
 compute:
   gpu: true
-  actors: 24
+  actors: 56

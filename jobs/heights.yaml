@@ -4,6 +4,6 @@ images: s3://example-bucket/inputs/images.parquet
 out: s3://example-bucket/runs/heights
 
 compute:
-  # The autoscaler adds GPU workers until this many actors are running, three to a GPU.
+  # The autoscaler adds GPU workers until this many actors are running, seven to a GPU.
   gpu: true
-  actors: 24
+  actors: 56

@@ -27,10 +27,12 @@ class WallTop:
 
 
 def wall_top_of(readings: list[Reading], length_m: float) -> WallTop | None:
-    lines = [line for reading in readings if (line := _roofline(reading, length_m)) is not None]
+    lines = [(*line, reading.weight) for reading in readings if (line := _roofline(reading, length_m)) is not None]
     if not lines:
         return None
-    height_m, sd_m, steepness, overhang_m, gable_m, under_roof = np.array(lines).T
+    height_m, sd_m, steepness, overhang_m, gable_m, under_roof, quality = np.array(lines).T
+    # A glimpse from far down the street is the likeliest to have a taller building behind it.
+    sd_m *= np.sqrt(np.maximum(0.5 * quality.max() / quality, 1))
 
     # An overhang lifts the outline by its depth times the steepness of the view. Views that differ in steepness
     # triangulate it; along one straight drive they do not, and its own apparent thickness has to tell.

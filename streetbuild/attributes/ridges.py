@@ -14,8 +14,8 @@ from streetbuild.geometry.visibility import bearing_of, column_of
 from streetbuild.perception.observation import COLUMNS
 
 _FARTHEST_RIDGE_M = 7.0
-_MANSARD_SETBACK_M = 2.0
-_STEEPEST_PITCH = 1.1  # of a plain roof; one that shows in a steeper view is a mansard
+_MANSARD_RISE = Estimate(3.3, 0.7)
+_STEEPEST_PITCH = 1.1  # of a plain roof
 _FLAT_RISE_M = 0.6
 _SLIVER_M = 0.3
 _LEAST_SLANT = 0.35
@@ -25,11 +25,12 @@ _LEAST_SLANT = 0.35
 class Roof:
     rise: Estimate | None  # above the eave; None where the roof is hidden from every camera
     most_rise_m: float  # any higher, and it would have shown against the sky
+    close: bool = False  # seen only from so near that no plain roof would show
 
 
 def roof_of(survey: Survey, front: int, tops: dict[int, WallTop], readings: list[Reading]) -> Roof:
     """`front` is the building's street face, and `tops` holds each of its faces whose top was seen."""
-    eave_m = tops[front].eave.value
+    eave_m, roof_shows = tops[front].eave.value, tops[front].under_roof > 0.5
     half_depth_m = min(_depth_m(survey, front) / 2, _FARTHEST_RIDGE_M)
     ridge = _outline_over(survey, front, half_depth_m, readings)
     most_rise_m = float(np.nanmin(np.append(ridge[:, 1] + ridge[:, 2] - 0.2, np.inf)) - eave_m)
@@ -40,31 +41,41 @@ def roof_of(survey: Survey, front: int, tops: dict[int, WallTop], readings: list
         if top.gable_m and abs(top.eave.value - eave_m) < 1 + 0.3 * top.gable_m
     ]
     seen = ridge[ridge[:, 0] > eave_m]
-    if len(seen) and seen[:, 3].min() > _STEEPEST_PITCH:
-        half_depth_m = min(half_depth_m, _MANSARD_SETBACK_M)
-        seen = _outline_over(survey, front, half_depth_m, readings)
-        seen = seen[seen[:, 0] > eave_m]
     # One view in many that shows a roof is a misreading, unless it is also the least steep.
     if len(seen) > 1 or (len(seen) and (len(ridge) <= 4 or seen[0, 3] < 0.6)):
         rise = _triangulated(seen[:, 0] - eave_m, seen[:, 2], seen[:, 3], 0.25 * half_depth_m)
-        if rise.value < min(most_rise_m + 0.3, HIGHEST_ROOF_M):
+        too_steep = rise.value > _STEEPEST_PITCH * half_depth_m
+        if too_steep:
+            rise = _mansard(rise.value, float(np.median(seen[:, 3])), half_depth_m)
+        # A mansard would show over the eave. Without that, so high a roof is another building's.
+        if (roof_shows or not too_steep) and rise.value < min(most_rise_m + 0.3, HIGHEST_ROOF_M):
             rises.append(rise)
     if rises:
         return Roof(fuse(rises), most_rise_m)
 
+    # A sliver of roof along the whole eave, seen from afar, is a low pitch that just reaches the line of sight.
+    if roof_shows and tops[front].steepness < 0.6 and _FLAT_RISE_M < most_rise_m < half_depth_m:
+        return Roof(Estimate(0.85 * most_rise_m, 0.3 * most_rise_m), most_rise_m)
+
     # A pitched roof shows a gable or a hip, so two level walls at right angles under open sky mean a flat one.
     along = survey.walls.faces.along
-    level_side = any(
+    level_side = not roof_shows and any(
         abs(along[face] @ along[front]) < 0.5
         and top.under_roof < 0.2
         and top.steepness < 0.6
         and top.eave.sd < 0.5
-        and abs(top.eave.value - eave_m) < 1
+        and abs(top.eave.value - eave_m) < 0.6
         for face, top in tops.items()
     )
     if most_rise_m < _FLAT_RISE_M or level_side:
         return Roof(Estimate(0.0, 0.1), most_rise_m)
-    return Roof(None, most_rise_m)
+    return Roof(None, most_rise_m, tops[front].steepness > _STEEPEST_PITCH)
+
+
+def _mansard(rise_m: float, steepness: float, setback_m: float) -> Estimate:
+    """An outline too high for a ridge `setback_m` back is a mansard's brink: a storey up, somewhere along that ray."""
+    on_wall_m = rise_m - steepness * setback_m
+    return Estimate(float(np.clip(_MANSARD_RISE.value, on_wall_m + 0.3 * steepness, rise_m)), _MANSARD_RISE.sd)
 
 
 def _depth_m(survey: Survey, face: int) -> float:

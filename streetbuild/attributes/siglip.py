@@ -42,7 +42,8 @@ class Siglip:
     def _load(self, tower: str) -> Any:
         import torch
 
-        return _pretrained(tower).to(self._device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
+        device = torch.device(self._device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        return _pretrained(tower).to(device, torch.float16 if device.type == "cuda" else torch.float32).eval()
 
 
 def _pretrained(kind: str) -> Any:
@@ -61,5 +62,6 @@ def _pooled(tower: Any, inputs: np.ndarray) -> np.ndarray:
     import torch
 
     with torch.inference_mode():
+        # The vision tower casts its pixels to its own precision.
         outputs = [tower(batch.to(tower.device)).pooler_output for batch in torch.from_numpy(inputs).split(BATCH)]
-        return torch.nn.functional.normalize(torch.cat(outputs)).cpu().numpy()
+        return torch.nn.functional.normalize(torch.cat(outputs).float()).cpu().numpy()

@@ -34,6 +34,8 @@ class Segmenter:
         network = StreetNetwork().eval()
         network.load_state_dict(tensors)
         network.fold_norms()
+        if self.device.type == "cpu":
+            _prefer_onednn(network)
         self.network = network.to(self.device, self.dtype, memory_format=torch.channels_last)
 
     @torch.inference_mode()
@@ -55,3 +57,10 @@ class Segmenter:
         """(class, row, column) probabilities for each pixel of one photo."""
         classes = self.segment(picture[None])[0].classes
         return np.stack([cv2.resize(layer, picture.shape[1::-1]) for layer in classes])
+
+
+def _prefer_onednn(network: torch.nn.Module) -> None:
+    """On one thread torch gives 1 x 1 convolutions to a slower library unless they are dilated, which is no change."""
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.Conv2d) and layer.kernel_size == (1, 1):
+            layer.dilation = 2, 2

@@ -18,8 +18,8 @@ T = TypeVar("T")
 TASK_RETRIES = 3  # after the death of a worker or its node
 # A task asks for a little under a CPU and a describing actor for the rest, so those actors never keep a task waiting.
 _TASK_CPUS, _DESCRIBER_CPUS = 0.9, 0.1
-# Decoding takes longer than the network does, so three perceiving actors share a GPU with one that describes.
-_PERCEIVERS_PER_GPU, _GPU_SHARE = 3, 0.25
+# Reading the network's maps takes longer than making them, so seven actors share a GPU with one that describes.
+_PERCEIVERS_PER_GPU, _GPU_SHARE = 7, 0.125
 _CPUS_PER_DESCRIBER = 4
 
 

@@ -1,5 +1,7 @@
 """Single cues, on readings made to order."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -66,3 +68,16 @@ def test_storeys_count_a_shop_floor_but_not_dormers_or_a_basement():
 def test_fusing_ignores_an_outlier_and_stops_gaining_from_more_views():
     assert fuse([(5.0, 0.1), (5.1, 0.1), (4.9, 0.1), (12, 0.1)]).value == pytest.approx(5, abs=0.01)
     assert fuse([(5.0, 0.1)] * 100).sd >= 0.05
+
+
+def test_a_mansard_found_in_some_columns_gives_the_eave_of_all():
+    view = reading(22.0)
+    view.profile["top"] = view.profile["eave"]
+    view.profile["eave"][::5] = view.profile["wall_top"][::5] = np.arctan2(19 - 2, 10)
+    view.profile["above_eave"][::5] = Pixel.ROOF
+    assert wall_top_of([view], 8).eave.value == pytest.approx(19, abs=0.1)
+
+
+def test_glimpses_with_a_taller_building_behind_do_not_outvote_a_clear_view():
+    glimpses = [replace(reading(11.6), weight=0.05) for _ in range(3)]
+    assert wall_top_of([reading(7.0), *glimpses], 8).eave.value == pytest.approx(7, abs=0.1)

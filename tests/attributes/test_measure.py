@@ -40,6 +40,13 @@ def test_ridges_are_placed_behind_the_wall(scene):
     assert (decided(street).height_m - street.truth.height_m)[pitched].abs().max(skipna=False) < 0.4
 
 
+def test_a_mansard_is_not_taken_for_a_towering_ridge():
+    street = exact_street(8, "boulevard")
+    mansards = (street.truth.height_m - street.truth.eave_height_m).between(2.6, 4.2)
+    assert mansards.sum() >= 4
+    assert (decided(street).height_m - street.truth.height_m)[mansards].abs().max(skipna=False) < 1
+
+
 def test_foundations_and_mobile_homes_are_told_apart():
     street = exact_street(3, "coast")
     found = decided(street)
