@@ -19,7 +19,7 @@ from streetbuild.attributes.measure import measure
 from streetbuild.evaluation.cameras import score_cameras
 from streetbuild.evaluation.truth import read_truth
 from streetbuild.evaluation.views import score_views
-from streetbuild.geometry.visibility import bearing_of
+from streetbuild.geometry.bearings import bearing_of
 from streetbuild.io import storage
 from streetbuild.io.footprints import read_footprints
 from streetbuild.io.images import read_images

@@ -6,8 +6,9 @@ import numpy as np
 
 from streetbuild.alignment.paper.elevations import assign
 from streetbuild.alignment.survey import Survey
+from streetbuild.geometry.bearings import bearing_of
 from streetbuild.geometry.camera import wrap
-from streetbuild.geometry.visibility import FaceViews, Sight, bearing_of
+from streetbuild.geometry.visibility import FaceViews, Sight
 from streetbuild.settings import AlignmentSettings, ViewSettings
 
 _MOST_OBLIQUE_DEG = 70.0

@@ -11,9 +11,10 @@ from scipy.spatial import KDTree
 
 from streetbuild.alignment.survey import Survey
 from streetbuild.classes import Pixel
+from streetbuild.geometry.bearings import bearing_of, column_angles, column_of, direction_of
 from streetbuild.geometry.camera import wrap
 from streetbuild.geometry.faces import Segments
-from streetbuild.geometry.visibility import Sight, bearing_of, column_angles, column_of, direction_of
+from streetbuild.geometry.visibility import Sight
 from streetbuild.perception.observation import COLUMNS
 
 EAST, NORTH, HEADING, HEIGHT, ALTITUDE = range(5)

@@ -6,7 +6,8 @@ import numpy as np
 
 from streetbuild.attributes.estimate import Estimate, weighted_quantile
 from streetbuild.classes import Pixel
-from streetbuild.geometry.visibility import Sight, column_angles, direction_of
+from streetbuild.geometry.bearings import column_angles, direction_of
+from streetbuild.geometry.visibility import Sight
 
 _FARTHEST_M = 45.0
 _STEEPEST_SLOPE = 0.1

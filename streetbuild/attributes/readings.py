@@ -8,7 +8,8 @@ from streetbuild.alignment.survey import Survey
 from streetbuild.attributes.estimate import Estimate, fuse
 from streetbuild.attributes.ground import GroundPlane, fit_ground
 from streetbuild.classes import Pixel
-from streetbuild.geometry.visibility import FaceViews, Sight, column_angles, column_of, direction_of
+from streetbuild.geometry.bearings import column_angles, column_of, direction_of
+from streetbuild.geometry.visibility import FaceViews, Sight
 from streetbuild.perception.observation import COLUMNS
 
 _MOST_OBLIQUE_DEG = 72.0

@@ -10,7 +10,7 @@ from streetbuild.attributes.eaves import HIGHEST_ROOF_M, WallTop
 from streetbuild.attributes.estimate import Estimate, agreeing, fuse
 from streetbuild.attributes.readings import Reading
 from streetbuild.classes import Pixel
-from streetbuild.geometry.visibility import bearing_of, column_of
+from streetbuild.geometry.bearings import bearing_of, column_of
 from streetbuild.perception.observation import COLUMNS
 
 _FARTHEST_RIDGE_M = 7.0

@@ -6,8 +6,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from streetbuild.geometry.bearings import bearing_of
 from streetbuild.geometry.camera import Lens, wrap
-from streetbuild.geometry.visibility import bearing_of
 from streetbuild.perception import band
 from streetbuild.perception.canvas import HostCanvas
 from streetbuild.perception.observation import FACADE

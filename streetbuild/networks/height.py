@@ -7,9 +7,9 @@ import torch
 from PIL import Image, ImageOps
 from torch import nn
 
+from streetbuild.geometry.bearings import bearing_of
 from streetbuild.geometry.camera import Lens, camera_to_world
 from streetbuild.geometry.rectify import resample
-from streetbuild.geometry.visibility import bearing_of
 from streetbuild.networks.attributes import AttributeNetwork
 from streetbuild.networks.backbones import Backbone, channels_first
 from streetbuild.networks.boxes import squared

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import cv2
 import numpy as np
 
+from streetbuild.geometry.bearings import column_of
 from streetbuild.geometry.camera import wrap
-from streetbuild.geometry.visibility import column_of
 from streetbuild.perception.band import HORIZON_ROW, RADIANS_PER_PX
 from streetbuild.perception.network import FEATURE_STRIDE, FEATURES
 from streetbuild.perception.observation import COLUMNS, FACADE

@@ -13,9 +13,9 @@ from PIL import Image
 
 from streetbuild.classes import BUILDING
 from streetbuild.columns import CAMERAS, VIEWS
+from streetbuild.geometry.bearings import bearing_of
 from streetbuild.geometry.camera import camera_to_world, rays_at
 from streetbuild.geometry.frame import LocalFrame
-from streetbuild.geometry.visibility import bearing_of
 from streetbuild.io import storage
 from streetbuild.io.geoparquet import conform, write_geoparquet, write_parquet
 from streetbuild.io.tables import write_csv

@@ -7,8 +7,9 @@ import shapely
 
 from streetbuild.alignment.align import IMAGE_HALO_M, align
 from streetbuild.classes import Pixel
+from streetbuild.geometry.bearings import bearing_of
 from streetbuild.geometry.faces import walls_of
-from streetbuild.geometry.visibility import bearing_of, look
+from streetbuild.geometry.visibility import look
 from streetbuild.perception.observation import COLUMNS, FACADE, FACADE_END, OPENING, PROFILE, Observation
 from streetbuild.settings import AlignmentSettings
 from tests.exact_streets import FRAME, exact_street, metres

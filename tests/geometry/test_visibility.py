@@ -3,8 +3,9 @@ import pytest
 import shapely
 from shapely import affinity
 
+from streetbuild.geometry.bearings import column_angles, direction_of
 from streetbuild.geometry.faces import walls_of
-from streetbuild.geometry.visibility import column_angles, direction_of, face_views, look
+from streetbuild.geometry.visibility import face_views, look
 from streetbuild.settings import ViewSettings
 
 BAY = [(0, 0), (3, 0), (3, -1), (5, -1), (5, 0), (12, 0), (12, 8), (0, 8)]

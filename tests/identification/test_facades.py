@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from streetbuild.geometry.bearings import column_angles
 from streetbuild.geometry.camera import wrap
-from streetbuild.geometry.visibility import column_angles
 from streetbuild.perception.facades import LAYOUT_SIZE, find_facades
 from streetbuild.perception.observation import COLUMNS, EMBEDDING_SIZE, FACADE_END, PROFILE
 from streetbuild.simulation.assets import Assets

@@ -9,9 +9,10 @@ from streetbuild.alignment.paper.elevations import assign, boxes_in_window, find
 from streetbuild.alignment.paper.groups import cluster, group_elevations
 from streetbuild.alignment.paper.objective import Objective
 from streetbuild.alignment.survey import survey_of
+from streetbuild.geometry.bearings import direction_of
 from streetbuild.geometry.camera import wrap
 from streetbuild.geometry.faces import Segments
-from streetbuild.geometry.visibility import direction_of, face_views
+from streetbuild.geometry.visibility import face_views
 from streetbuild.perception.observation import EMBEDDING_SIZE, FACADE
 from streetbuild.settings import AlignmentSettings, ViewSettings
 from tests.identification.terrace import FRAME, terrace, unit

@@ -1,6 +1,8 @@
 """The GPU's path agrees with the CPU's. Without a GPU, its code runs on torch's CPU device in full precision."""
 
 import io
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -69,3 +71,9 @@ def test_a_mixed_batch_gives_each_image_its_own_observation(items, accelerated):
         assert (ours.width, ours.projection) == (theirs.width, theirs.projection)
         assert np.nanmedian(np.abs(ours.profile["eave"] - theirs.profile["eave"])) < RADIANS_PER_PX
         assert len(ours.openings) == pytest.approx(len(theirs.openings), rel=0.15)
+
+
+def test_perception_imports_on_a_machine_with_only_the_vision_libraries():
+    listing = "import sys, streetbuild.perception.perceiver; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", listing], text=True).split()
+    assert not {"ray", "geopandas", "pandas", "shapely", "pydantic"} & set(imported)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from streetbuild.alignment.survey import Survey
+from streetbuild.geometry.bearings import bearing_of, direction_of
 from streetbuild.geometry.faces import Segments
-from streetbuild.geometry.visibility import bearing_of, direction_of, face_views
+from streetbuild.geometry.visibility import face_views
 from streetbuild.settings import ViewSettings
 
 NEAR_M = 30.0

@@ -4,7 +4,7 @@ import numpy as np
 
 from streetbuild.alignment.paper.elevations import NEAR_M, Elevations
 from streetbuild.alignment.survey import Survey
-from streetbuild.geometry.visibility import direction_of
+from streetbuild.geometry.bearings import direction_of
 
 _NUDGE = 1e-6
 _RIDGE = 1e-9  # keeps the intersection of parallel rays finite
