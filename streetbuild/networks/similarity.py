@@ -24,13 +24,15 @@ class Siamese(nn.Module):
         self.backbone, self.size_px = Backbone(backbone), size_px
         self.grid = max(side for side in (1, 2, 4, 8) if side <= size_px // _STRIDE) if pooling == "channel" else 1
         self.pool = nn.Conv2d(self.backbone.net.num_features, EMBEDDING_SIZE // self.grid**2, 1)
+        # All facades' features have much in common, and until that is taken out every pair looks like a match.
+        self.centre = nn.BatchNorm1d(EMBEDDING_SIZE, affine=False)
         # The head's weight for each squared difference is the square of this. Applying it before the difference
         # leaves an embedding that alignment can compare without the head.
         self.emphasis = nn.Parameter(torch.ones(EMBEDDING_SIZE))
 
     def embed(self, pictures: torch.Tensor) -> torch.Tensor:
         maps = F.adaptive_avg_pool2d(self.backbone.last_map(channels_first(pictures)), self.grid)
-        return F.normalize(self.pool(maps).flatten(1) * self.emphasis)
+        return F.normalize(self.centre(self.pool(maps).flatten(1)) * self.emphasis)
 
     def forward(self, first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
         return pair_log_odds(*self.embed(torch.cat([first, second])).chunk(2))

@@ -126,7 +126,7 @@ SETTINGS: dict[str, tuple[type[Section], dict[str, Any]]] = {
         DetectorSettings,
         _SMALL | {"frozen_stages": 4, "size_px": 128, "batch_size": 2, "epochs": 4, "channels": 48, "regions": 64},
     ),
-    "similarity": (SimilaritySettings, _SMALL | {"size_px": 64, "epochs": 2}),
+    "similarity": (SimilaritySettings, _SMALL | {"size_px": 64, "batch_size": 32, "epochs": 3}),
     "height": (HeightSettings, _SMALL | {"epochs": 5, "pretraining_epochs": 1}),
     "tbff": (
         TbffSettings,
@@ -134,7 +134,7 @@ SETTINGS: dict[str, tuple[type[Section], dict[str, Any]]] = {
         | {"frozen_stages": 4, "size_px": 96, "batch_size": 16, "epochs": 8, "regions": "views"}
         | {"location_epochs": 40, "monte_carlo_draws": 5},
     ),
-    "trencnet": (TrencnetSettings, _SMALL | {"epochs": 5}),
+    "trencnet": (TrencnetSettings, _SMALL | {"size_px": 128, "epochs": 10}),
     "heads": (HeadsSettings, {"epochs": 1, "batch_size": 4, "learning_rate": 1e-4, "calibration_images": 30}),
     "style": (StyleSettings, {}),
 }
