@@ -15,7 +15,7 @@ from streetbuild.perception.observation import COLUMNS
 
 _FARTHEST_RIDGE_M = 7.0
 _MANSARD_RISE = Estimate(3.3, 0.7)
-_STEEPEST_PITCH = 1.1  # of a plain roof
+_USUAL_PITCH, _STEEPEST_PITCH = 0.75, 1.1  # of a plain roof
 _FLAT_RISE_M = 0.6
 _SLIVER_M = 0.3
 _LEAST_SLANT = 0.35
@@ -33,7 +33,9 @@ def roof_of(survey: Survey, front: int, tops: dict[int, WallTop], readings: list
     eave_m, roof_shows = tops[front].eave.value, tops[front].under_roof > 0.5
     half_depth_m = min(_depth_m(survey, front) / 2, _FARTHEST_RIDGE_M)
     ridge = _outline_over(survey, front, half_depth_m, readings)
-    most_rise_m = float(np.nanmin(np.append(ridge[:, 1] + ridge[:, 2] - 0.2, np.inf)) - eave_m)
+    skies_m = np.sort((ridge[:, 1] + ridge[:, 2] - 0.2)[np.isfinite(ridge[:, 1])])
+    # Among many views, one may have a gap of sky where the network missed the roof.
+    most_rise_m = float(np.append(skies_m, np.inf)[int(len(skies_m) > 4)] - eave_m)
 
     rises = [
         Estimate(top.eave.value + top.gable_m - eave_m, float(np.hypot(top.eave.sd, 0.1 * top.gable_m)))
@@ -44,9 +46,12 @@ def roof_of(survey: Survey, front: int, tops: dict[int, WallTop], readings: list
     # One view in many that shows a roof is a misreading, unless it is also the least steep.
     if len(seen) > 1 or (len(seen) and (len(ridge) <= 4 or seen[0, 3] < 0.6)):
         rise = _triangulated(seen[:, 0] - eave_m, seen[:, 2], seen[:, 3], 0.25 * half_depth_m)
-        too_steep = rise.value > _STEEPEST_PITCH * half_depth_m
-        if too_steep:
-            rise = _mansard(rise.value, float(np.median(seen[:, 3])), half_depth_m)
+        mansard = _mansard(rise.value, float(np.median(seen[:, 3])), half_depth_m)
+        pitch = rise.value / max(half_depth_m, 1)
+        too_steep = pitch > _STEEPEST_PITCH
+        # From one side of a street, a steep roof and a mansard have the same outline.
+        doubt_m = np.interp(pitch, (_USUAL_PITCH, 1.0), (0, 0.85)) * (rise.value - mansard.value)
+        rise = mansard if too_steep else Estimate(rise.value, float(np.hypot(rise.sd, doubt_m)))
         # A mansard would show over the eave. Without that, so high a roof is another building's.
         if (roof_shows or not too_steep) and rise.value < min(most_rise_m + 0.3, HIGHEST_ROOF_M):
             rises.append(rise)
@@ -64,12 +69,12 @@ def roof_of(survey: Survey, front: int, tops: dict[int, WallTop], readings: list
         and top.under_roof < 0.2
         and top.steepness < 0.6
         and top.eave.sd < 0.5
-        and abs(top.eave.value - eave_m) < 0.6
+        and abs(top.eave.value - eave_m) < 0.7
         for face, top in tops.items()
     )
     if most_rise_m < _FLAT_RISE_M or level_side:
         return Roof(Estimate(0.0, 0.1), most_rise_m)
-    return Roof(None, most_rise_m, tops[front].steepness > _STEEPEST_PITCH)
+    return Roof(None, most_rise_m, tops[front].steepness > _STEEPEST_PITCH and most_rise_m > half_depth_m)
 
 
 def _mansard(rise_m: float, steepness: float, setback_m: float) -> Estimate:
