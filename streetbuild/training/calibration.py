@@ -71,7 +71,7 @@ def recalibrate(blocks: list[Surveyed], perceiver: Perceiver) -> tuple[dict[str,
             "buildings": len(ratios),
             "mae_m": (truth[name] - value_m).abs().mean(),
             "scale": scales[name],
-            "coverage_90_before": np.mean(ratios <= 1),
+            "coverage_90_before": truth[name].between(measured[f"{name}_low"], high_m)[ratios.index].mean(),
             "coverage_90": np.mean(ratios <= left_out),
         }
     return scales, metrics

@@ -87,8 +87,8 @@ def sightings_of(perceiver: Perceiver, views: Iterable[View], random: np.random.
         # Each panorama has its own exposure and white balance.
         gain = np.exp(random.normal(0, 0.06) + random.normal(0, 0.015, 3)).astype(np.float32)
         band = np.minimum(view.band * gain, 255).astype(np.uint8)
-        image = Levelled(HostCanvas(band), band.shape[1::-1], Lens(), 0, 0, band, np.ones(band.shape[:2], bool))
-        (maps,) = perceiver.segment([image])
+        levelled = Levelled(HostCanvas(band), band.shape[1::-1], Lens(), 0, 0, band, np.ones(band.shape[:2], bool))
+        (maps,) = perceiver.segment([levelled])
         # A detector places a facade's ends less exactly than the simulator does.
         boxes = np.tile(view.boxes, _JITTERS)
         boxes["azimuth"] += boxes["width"] * random.normal(0, 0.03, len(boxes))
