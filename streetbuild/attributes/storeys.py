@@ -57,16 +57,16 @@ def count_storeys(rows: list[Row], eave: Estimate | None, floor_m: float) -> tup
     belief = np.exp(-0.5 * (np.log(wall_m / counts / _STOREY_M) / spread) ** 2) / spread + 1e-4
     belief[1:] *= np.where(wall_m / counts[1:] < _LOWEST_STOREY_M, 0.1, 1)
 
-    lived_in = [
-        row for row in rows if not is_sunken(row) and row.middle_m > floor_m + 0.5 and row.top_m < eave.value + 0.3
-    ]
+    highest_m = eave.value + 0.3 + 0.5 * min(eave.sd, 1)  # anything higher is a dormer
+    lived_in = [row for row in rows if not is_sunken(row) and row.middle_m > floor_m + 0.5 and row.top_m < highest_m]
     if lived_in:
         middles_m = np.array([row.middle_m for row in lived_in])
         gaps_m = np.diff(middles_m)
-        storey_m = float(np.clip(np.median(gaps_m), 2.5, 4.2)) if len(gaps_m) else _STOREY_M
+        # The lower middle gap, since a row that was missed doubles one.
+        storey_m = float(np.clip(np.quantile(gaps_m, 0.5, method="lower"), 2.5, 4.2)) if len(gaps_m) else _STOREY_M
         between = np.maximum(np.floor(gaps_m / storey_m + 0.35), 1).sum()
         below = max((lived_in[0].bottom_m - floor_m + 0.3) // max(storey_m, 3.0), 0)
-        above = max((eave.value - lived_in[-1].top_m - 0.1) // max(storey_m, 3.0), 0)
+        above = max((eave.value - eave.sd - lived_in[-1].top_m) // max(storey_m, 3.0), 0)
         counted = 1 + between + below + above
         guessed = counted - len(lived_in)
         belief *= (0.03 + 0.08 * min(guessed, 5)) ** np.abs(counts - counted)

@@ -81,3 +81,16 @@ def test_a_mansard_found_in_some_columns_gives_the_eave_of_all():
 def test_glimpses_with_a_taller_building_behind_do_not_outvote_a_clear_view():
     glimpses = [replace(reading(11.6), weight=0.05) for _ in range(3)]
     assert wall_top_of([reading(7.0), *glimpses], 8).eave.value == pytest.approx(7, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("middles_m", "eave", "storeys"),
+    [
+        ((2.2, 8.4, 11.5), Estimate(13.2, 0.2), 4),  # a row is hidden
+        ((2.2, 5.3, 8.4, 11.5), Estimate(16.0, 2.5), 4),  # a doubtful eave adds none
+        ((2.2, 5.3, 8.4, 11.5), Estimate(11.7, 1.0), 4),  # and takes none away
+    ],
+)
+def test_storeys_survive_a_missing_row_and_a_doubtful_eave(middles_m, eave, storeys):
+    rows = [Row(middle_m, middle_m - 0.7, middle_m + 0.7) for middle_m in middles_m]
+    assert count_storeys(rows, eave, 0.3)[0] == storeys

@@ -114,8 +114,8 @@ def test_cityjson_solids_are_closed_face_outwards_and_load_in_cjio(tmp_path):
     done = export(buildings=saved(tmp_path, buildings), out=tmp_path / "town.city.json")
     assert done.skipped.reason.tolist() == ["no height", "no usable footprint"]
     # In a process of its own, since importing cjio makes `json` round every float.
-    reading = "from cjio import cityjson; c = cityjson.reader(open(0)); print(c.get_epsg(), *c.calculate_bbox()[2::3])"
-    printed = subprocess.check_output([sys.executable, "-c", reading], input=(tmp_path / "town.city.json").read_bytes())
+    reading = "c = cjio.cityjson.reader(open('town.city.json')); print(c.get_epsg(), *c.calculate_bbox()[2::3])"
+    printed = subprocess.check_output([sys.executable, "-c", f"import cjio.cityjson; {reading}"], cwd=tmp_path)
     assert list(map(float, printed.split())) == pytest.approx([32615, 2, 12])
 
     model = json.loads((tmp_path / "town.city.json").read_text())
