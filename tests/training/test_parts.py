@@ -136,7 +136,7 @@ def test_recalibration_widens_intervals_that_are_too_narrow(run, monkeypatch):
 
     def measured(block, perceiver):
         values = block.truth + random.normal(0, 1, block.truth.shape)
-        return values.join((values + 1.645 / 3).add_suffix("_high"))
+        return values.join([(values - 1.645 / 3).add_suffix("_low"), (values + 1.645 / 3).add_suffix("_high")])
 
     monkeypatch.setattr(calibration, "_measured", measured)
     blocks = calibration.surveyed_blocks(tables, read_truth(str(run / "truth.csv"), tables), 1000)

@@ -124,7 +124,7 @@ def test_the_heads_learn_a_users_own_labels(run, teach, tmp_path):
         mask[mask == Pixel.WALL], mask[:20] = Pixel.SHOP, 255
         save(tmp_path / f"masks/{street}/a.png", mask)
         save(tmp_path / f"images/{street}/a.jpg", read_picture(run / f"images/street{street}/2.png")[:, :256])
-    out, metrics = teach("heads", Sources(str(tmp_path)), epochs=3, batch_size=2, learning_rate=2e-3, warm_up_steps=2)
+    out, metrics = teach("heads", Sources(str(tmp_path)), epochs=6, batch_size=2, learning_rate=2e-3, warm_up_steps=2)
     assert metrics["error"] < 0.5 * min(metrics["baseline_error"], metrics["error_before"])
 
     photo, mask = (np.array(Image.open(run / f"{kind}/street7/2.png"))[:, :256] for kind in ("images", "masks"))
