@@ -14,7 +14,7 @@ from streetbuild.pipeline.settings import JobSettings
 
 NEAR_M = 50.0
 # Rounded up from the runs in docs/operations.md.
-_CORE_S_PER_IMAGE, _CORE_S_PER_BUILDING = 2.0, 0.001
+_CORE_S_PER_IMAGE, _CORE_S_PER_BUILDING = 1.0, 0.001
 _STORED_BYTES_PER_IMAGE = 35_000
 
 

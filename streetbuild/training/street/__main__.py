@@ -21,7 +21,7 @@ def rebuild(
     train: Annotated[Path, typer.Argument(help="Holds the folders cmp, facades and streets.")],
     cache: Annotated[Path, typer.Option(help="For masks, renderings and checkpoints; a rerun resumes.")],
     out: Path = DEFAULT_WEIGHTS,
-    steps: int = 7800,
+    steps: int = 11_800,
     streets: Annotated[int, typer.Option(help="How many to simulate.")] = 200,
     start: Annotated[Path | None, typer.Option(help="Weights to go on from, in place of ImageNet's.")] = None,
     device: str = "cpu",
