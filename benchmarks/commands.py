@@ -21,6 +21,7 @@ import rasterio
 import streetbuild
 from benchmarks.scale import write_region
 from streetbuild.simulation.scene import write_scene
+from tests.flood.grids import write_grid
 from tests.sources.services import serving_scene
 
 SIZES = {"small": (16, 300), "large": (320, 100_000)}  # metres of filmed street, and footprints with no imagery
@@ -47,9 +48,8 @@ def time_command(name: str, what: str, out: Path, **options: object) -> Path:
 
 def write_depths(path: Path, footprints: str) -> Path:
     bounds, side = gpd.read_parquet(footprints).total_bounds + np.array([-1, -1, 1, 1]) * 1e-3, 2000
-    place = {"crs": 4326, "transform": rasterio.transform.from_bounds(*bounds, side, side)}
-    with rasterio.open(path, "w", width=side, height=side, count=1, dtype="float32", tiled=True, **place) as grid:
-        grid.write(np.random.default_rng(0).uniform(0, 3, (side, side)).astype("float32"), 1)
+    transform = rasterio.transform.from_bounds(*bounds, side, side)
+    write_grid(path, np.random.default_rng(0).uniform(0, 3, (side, side)), crs=4326, transform=transform, tiled=True)
     return path
 
 

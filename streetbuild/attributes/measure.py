@@ -30,7 +30,7 @@ _NEIGHBOURS_M = 25.0
 _OCCLUDED_WITHIN_M = 50.0
 _EVIDENCE = ("shop_share", "open_level_share", "base_m", "sunken_window_m", "attached", "area_m2", "narrow_side_m")
 _LENGTHS = ("height_m", "eave_height_m", "first_floor_height_m")
-# The share of the modelled doubt that holds 90% of the truths on simulated streets.
+# This share of the eave's modelled doubt holds 90% of the truths on simulated streets. The others are left as modelled.
 _CALIBRATION = {"height_m": 1.0, "eave_height_m": 0.65, "first_floor_height_m": 1.0}
 _COLUMNS = (
     *("building_id", "status", "n_views", "position_ambiguous", "storeys", "storeys_confidence", *_EVIDENCE),

@@ -35,7 +35,7 @@ def roof_of(survey: Survey, front: int, tops: dict[int, WallTop], readings: list
     ridge = _outline_over(survey, front, half_depth_m, readings)
     skies_m = np.sort((ridge[:, 1] + ridge[:, 2] - 0.2)[np.isfinite(ridge[:, 1])])
     # Among many views, one may have a gap of sky where the network missed the roof.
-    most_rise_m = float(np.append(skies_m, np.inf)[int(len(skies_m) > 4)] - eave_m)
+    most_rise_m = float(np.append(skies_m, np.inf)[1 if len(skies_m) > 4 else 0] - eave_m)
 
     rises = [
         Estimate(top.eave.value + top.gable_m - eave_m, float(np.hypot(top.eave.sd, 0.1 * top.gable_m)))

@@ -40,10 +40,10 @@ class Siglip:
         return _pooled(self._load("SiglipTextModel"), np.array(tokens["input_ids"]))
 
     def _load(self, tower: str) -> Any:
-        import torch
+        from streetbuild.perception.devices import chosen_device, precision_on  # it imports torch
 
-        device = torch.device(self._device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        return _pretrained(tower).to(device, torch.float16 if device.type == "cuda" else torch.float32).eval()
+        device = chosen_device(self._device)
+        return _pretrained(tower).to(device, precision_on(device)).eval()
 
 
 def _pretrained(kind: str) -> Any:

@@ -36,10 +36,10 @@ def heights_of(buildings: dict[int, Building], attached: dict[int, list[int]]) -
             most_m = min(most_m, _TALLEST_HIDDEN_ROOF_M)
             if most_m > 2 + 0.13 * building.eave.value:
                 continue
-            # Close under a city's terrace, a roof is as likely as none.
-            share = (
-                0.5 if building.roof.close and attached[index] else 0.15 if building.eave.value < _FLAT_ROOFED_M else 0
-            )
+            if building.roof.close and attached[index]:  # close under a city's terrace, a roof is as likely as none
+                share = 0.5
+            else:
+                share = 0.15 if building.eave.value < _FLAT_ROOFED_M else 0
             rise = Estimate(share * most_m, 0.35 * most_m)
         heights[index] = Estimate(building.eave.value + max(rise.value, 0), float(np.hypot(building.eave.sd, rise.sd)))
     return heights

@@ -16,7 +16,7 @@ from streetbuild.io.photos import photos_below
 from streetbuild.io.storage import PathLike
 from streetbuild.io.tables import write_csv
 from streetbuild.networks.models import Models, read_models
-from streetbuild.perception.pictures import decode, read_header
+from streetbuild.perception.pictures import decode_with_size
 from streetbuild.style.classifier import ELEMENT_COLUMNS, StyleClassifier
 from streetbuild.style.explain import explanation
 
@@ -49,8 +49,7 @@ def describe(
     for number, file in enumerate(files, start=1):
         row = {"file": storage.redact(file)}
         try:
-            data = storage.read_bytes(file)
-            picture, full_width = decode(data, min_width=DECODED_WIDTH), read_header(data).size[0]
+            picture, (full_width, _) = decode_with_size(storage.read_bytes(file), min_width=DECODED_WIDTH)
         except (ImageError, OSError) as error:
             rows.append(row | {"problem": str(error)})
             continue

@@ -37,15 +37,14 @@ def source_lattice(lens: Lens, source_size: tuple[int, int], rays: Rays, width: 
     source_width, source_height = source_size
     x, y = lens.project(rays(lattice_x[None], lattice_y[:, None]), source_width, source_height)
     if lens.wraps:
-        x[:, 0] -= source_width * np.rint(np.diff(x[:, 0], prepend=x[0, 0]) / source_width).cumsum()
-        x[:, 1:] -= source_width * np.rint(np.diff(x) / source_width).cumsum(axis=1)
+        x[:, 0] = np.unwrap(x[:, 0], period=source_width)
+        x = np.unwrap(x, period=source_width)
     elif lens.projection == "equirectangular":
         # Behind a cropped panorama x jumps from one side to the other; nothing may be interpolated across that.
         x[:, 1:][np.abs(np.diff(x)) > source_width / 2] = np.nan
     if lens.whole_sphere:
         y = np.clip(y, 0.5, source_height - 0.5)
-    places = np.array([x, y], np.float32) - 0.5
-    return np.where(np.isnan(places), _UNSEEN, places)
+    return np.nan_to_num(np.array([x, y], np.float32) - 0.5, nan=_UNSEEN)
 
 
 def inside_lattice(width: int, height: int) -> tuple[slice, slice]:

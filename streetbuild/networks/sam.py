@@ -8,13 +8,14 @@ import torch
 from transformers import SamModel, SamProcessor
 
 from streetbuild.errors import InputError
+from streetbuild.perception.devices import chosen_device
 
 NAME = "facebook/sam-vit-base"
 
 
 class Sam:
     def __init__(self, device: str | None = None) -> None:
-        self.device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = chosen_device(device)
         try:
             self.processor = SamProcessor.from_pretrained(NAME)
             self.model = SamModel.from_pretrained(NAME, use_safetensors=True).to(self.device).eval()

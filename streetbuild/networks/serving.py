@@ -19,6 +19,7 @@ from streetbuild.networks.detector import Detector
 from streetbuild.networks.models import Models
 from streetbuild.networks.similarity import Siamese, crops_of
 from streetbuild.networks.subjects import Framed, Framer, Subject
+from streetbuild.perception.devices import chosen_device
 from streetbuild.perception.facades import embed, layouts_of
 from streetbuild.perception.observation import Observation
 from streetbuild.perception.perceiver import Levelled, Perceiver
@@ -40,7 +41,7 @@ def load_network(model: Model, device: str | torch.device | None = None) -> Any:
         network.load_state_dict(load(model.weights()))
     except (TypeError, RuntimeError, SafetensorError) as error:
         raise InputError(f"the weights in {model.folder} do not fit the {model.card.recipe} of its card") from error
-    return network.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
+    return network.to(chosen_device(device)).eval()
 
 
 def perceiver_for(models: Models, device: str | None = None, threads: int | None = None) -> Perceiver:

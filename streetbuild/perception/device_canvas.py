@@ -10,7 +10,7 @@ from torchvision.io import ImageReadMode, decode_jpeg
 
 from streetbuild.geometry.camera import Lens
 from streetbuild.geometry.rectify import LATTICE_PX, Rays, inside_lattice, source_lattice
-from streetbuild.perception.pictures import decode, read_header
+from streetbuild.perception.pictures import decode_with_size, read_header
 
 _END_OF_JPEG = b"\xff\xd9"
 
@@ -18,17 +18,6 @@ _END_OF_JPEG = b"\xff\xd9"
 @dataclass(frozen=True)
 class DeviceCanvas:
     rgb: torch.Tensor  # (channel, row, column) bytes
-
-    @classmethod
-    def decoded(cls, data: bytes, device: torch.device, min_width: int) -> "DeviceCanvas":
-        """nvJPEG neither turns a picture upright nor says what is wrong with one, so the CPU takes such files."""
-        header = read_header(data)
-        if header.jpeg and header.plain and data.endswith(_END_OF_JPEG):
-            with suppress(RuntimeError):
-                file = torch.frombuffer(bytearray(data), dtype=torch.uint8)
-                whole, factor = cls(decode_jpeg(file, ImageReadMode.RGB, device)), header.reduction(min_width)
-                return whole if factor == 1 else whole.shrunk(*(-(-side // factor) for side in whole.size))
-        return cls(torch.from_numpy(decode(data, min_width=min_width)).to(device).permute(2, 0, 1))
 
     @property
     def size(self) -> tuple[int, int]:
@@ -55,3 +44,17 @@ class DeviceCanvas:
         grid = torch.stack([x / (source.shape[2] - 1), y / (source.shape[1] - 1)], dim=-1) * 2 - 1
         colours = F.grid_sample(source[None].float(), grid[None], align_corners=True)[0]
         return colours.round().to(torch.uint8).permute(1, 2, 0).contiguous().cpu().numpy()
+
+
+def decode_on(device: torch.device, data: bytes, min_width: int) -> tuple[DeviceCanvas, tuple[int, int]]:
+    """As `decode_with_size`, which takes any file that is sideways or broken: nvJPEG would not turn or explain it."""
+    jpeg = read_header(data)
+    if jpeg and jpeg.plain and data.endswith(_END_OF_JPEG):
+        with suppress(RuntimeError):
+            file = torch.frombuffer(bytearray(data), dtype=torch.uint8)
+            canvas = DeviceCanvas(decode_jpeg(file, ImageReadMode.RGB, device))
+            if (factor := jpeg.reduction(min_width)) > 1:
+                canvas = canvas.shrunk(*(-(-side // factor) for side in jpeg.size))
+            return canvas, jpeg.size
+    picture, size = decode_with_size(data, min_width=min_width)
+    return DeviceCanvas(torch.from_numpy(picture).to(device).permute(2, 0, 1)), size

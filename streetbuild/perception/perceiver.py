@@ -13,12 +13,12 @@ from streetbuild.errors import ImageError
 from streetbuild.geometry.camera import Lens
 from streetbuild.perception.band import HEIGHT, WIDTH, band_coverage, level_band, shrink_for_band
 from streetbuild.perception.canvas import Canvas, HostCanvas
-from streetbuild.perception.device_canvas import DeviceCanvas
+from streetbuild.perception.device_canvas import decode_on
 from streetbuild.perception.facades import embed, find_facades, layouts_of
 from streetbuild.perception.network import FEATURE_STRIDE, SIDE_MULTIPLE, STRIDE
 from streetbuild.perception.observation import Observation
 from streetbuild.perception.openings import read_openings
-from streetbuild.perception.pictures import decode, read_header
+from streetbuild.perception.pictures import decode_with_size
 from streetbuild.perception.profile import read_ends, read_profile
 from streetbuild.perception.segmenter import Segmentation, Segmenter
 from streetbuild.perception.sills import sharpen_sills
@@ -43,7 +43,12 @@ class Levelled:
 
 def level(data: bytes, row: Mapping[str, Any], device: torch.device | None = None) -> Levelled:
     """With a `device`, the image is decoded and resampled there."""
-    width, height = read_header(data).size
+    canvas: Canvas
+    if device:
+        canvas, (width, height) = decode_on(device, data, _DECODE_WIDTH)
+    else:
+        picture, (width, height) = decode_with_size(data, min_width=_DECODE_WIDTH)
+        canvas = HostCanvas(picture)
     lens = Lens.from_row(row)
     if not isinstance(row.get("projection"), str) and abs(width / height - 2) > 0.02:
         lens = replace(lens, projection="perspective")
@@ -55,11 +60,6 @@ def level(data: bytes, row: Mapping[str, Any], device: torch.device | None = Non
     doubt_deg = 1.0 if np.isfinite(given).all() else 3.0 if lens.projection == "equirectangular" else 8.0
     pitch_deg, roll_deg = np.nan_to_num(given)
     tilt = pitch_deg, roll_deg
-    canvas = (
-        DeviceCanvas.decoded(data, device, _DECODE_WIDTH)
-        if device
-        else HostCanvas(decode(data, min_width=_DECODE_WIDTH))
-    )
     small = shrink_for_band(canvas, lens)
     first_band, first_covered = level_band(small, lens, *tilt), band_coverage(lens, width, height, *tilt)
     tilt = find_tilt(first_band, first_covered, *tilt, doubt_deg)

@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from safetensors.torch import load
 
+from streetbuild.perception.devices import chosen_device, precision_on
 from streetbuild.perception.network import FEATURE_STRIDE, SIDE_MULTIPLE, STRIDE, StreetNetwork
 from streetbuild.perception.version import DEFAULT_WEIGHTS
 
@@ -23,8 +24,8 @@ class Segmentation:
 
 class Segmenter:
     def __init__(self, weights: bytes | None = None, device: str | None = None) -> None:
-        self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        self.dtype = torch.float16 if self.device.type == "cuda" else torch.float32
+        self.device = chosen_device(device)
+        self.dtype = precision_on(self.device)
         tensors = load(weights or DEFAULT_WEIGHTS.read_bytes())
         self.embedding_weights = {
             name.removeprefix(EMBEDDING_WEIGHTS): tensors.pop(name).float().numpy()

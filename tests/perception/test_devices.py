@@ -1,6 +1,5 @@
 """The GPU's path agrees with the CPU's. Without a GPU, its code runs on torch's CPU device in full precision."""
 
-import io
 import subprocess
 import sys
 
@@ -15,31 +14,27 @@ from streetbuild.perception.band import RADIANS_PER_PX
 from streetbuild.perception.perceiver import Perceiver, level
 from streetbuild.simulation.render import Pose, render
 from streetbuild.simulation.street import make_street
+from tests.perception.files import encoded
 
 pytestmark = pytest.mark.filterwarnings("ignore:The image decoding:DeprecationWarning")
 FLAT = {"projection": "perspective", "focal_norm": 0.55, "k1": -0.1}
-
-
-def encoded(rgb, kind="JPEG", **options):
-    buffer = io.BytesIO()
-    Image.fromarray(rgb).save(buffer, kind, **options)
-    return buffer.getvalue()
 
 
 @pytest.fixture(scope="module")
 def items():
     street = make_street(4, "terraces", length_m=60)
     pose = Pose(*street.point(0, 0), street.bearing_deg + 80, 2, -3)
-    panorama, flat = render(street, pose).rgb, render(street, pose, width=1024, lens=Lens(**FLAT)).rgb
-    large = np.asarray(Image.fromarray(panorama).resize((6400, 3200)))
+    panorama = Image.fromarray(render(street, pose).rgb)
+    flat = Image.fromarray(render(street, pose, width=1024, lens=Lens(**FLAT)).rgb)
+    large, cropped = panorama.resize((6400, 3200)), panorama.crop((0, panorama.height // 4, *panorama.size))
     sideways = Image.Exif()
     sideways[274] = 6
     return {
         "panorama": (encoded(panorama), {}),
         "flat": (encoded(flat), FLAT),
         "large": (encoded(large), {}),
-        "sideways": (encoded(np.rot90(flat), exif=sideways), FLAT),
-        "cropped": (encoded(panorama[len(panorama) // 4 :], "BMP"), {"crop_top": 0.25, "crop_height": 0.75}),
+        "sideways": (encoded(flat.rotate(90, expand=True), exif=sideways), FLAT),
+        "cropped": (encoded(cropped, "BMP"), {"crop_top": 0.25, "crop_height": 0.75}),
     }
 
 

@@ -1,17 +1,10 @@
-import io
-
 import numpy as np
 import pytest
 from PIL import Image
 
 from streetbuild.errors import ImageError
 from streetbuild.perception import pictures
-
-
-def encoded(image, kind="JPEG", **options):
-    buffer = io.BytesIO()
-    image.save(buffer, kind, **options)
-    return buffer.getvalue()
+from tests.perception.files import encoded
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
@@ -22,9 +15,10 @@ def test_exif_orientation_is_undone(kind, orientation, turn_deg):
     exif = Image.Exif()
     exif[274] = orientation
     data = encoded(Image.fromarray(upright).rotate(turn_deg, expand=True), kind, exif=exif)
-    assert pictures.read_header(data).size == (200, 400)
+    picture, size = pictures.decode_with_size(data, min_width=100)
+    assert size == (200, 400)
     step = 2 if kind == "JPEG" else 1
-    assert np.abs(pictures.decode(data, min_width=100).astype(int) - upright[::step, ::step]).mean() < 2
+    assert np.abs(picture.astype(int) - upright[::step, ::step]).mean() < 2
 
 
 def test_sixteen_bits_and_cmyk_keep_their_colours():
@@ -41,8 +35,14 @@ def test_any_mode_becomes_rgb(mode):
 
 def test_broken_files_are_refused():
     noise = np.random.default_rng(0).integers(255, size=(64, 64, 3), dtype=np.uint8)
-    whole = encoded(Image.fromarray(noise))
-    for data in (b"", b"<html>", whole[: len(whole) // 2], encoded(Image.new("RGB", (1, 1)))):
+    whole, lossless = encoded(Image.fromarray(noise)), encoded(Image.fromarray(noise), "PNG")
+    for data in (
+        b"",
+        b"<html>",
+        whole[: len(whole) // 2],
+        lossless[: len(lossless) // 2],
+        encoded(Image.new("RGB", (1, 1))),
+    ):
         with pytest.raises(ImageError):
             pictures.decode(data)
 
