@@ -58,7 +58,7 @@ initialization_commands:
   - >-
     aws ecr get-login-password --region us-east-1
     | docker login --username AWS --password-stdin 111122223333.dkr.ecr.us-east-1.amazonaws.com
-# The image has everything. Ray's default commands would install more.
+# The image has everything, on Python 3.14. Ray's default commands would install more.
 setup_commands: []
 head_setup_commands: []
 worker_setup_commands: []

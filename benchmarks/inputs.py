@@ -49,6 +49,7 @@ def measure(name: str, step: Callable[[], str]) -> None:
         peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         print(f"{name:34}{time.process_time() - start_s:6.1f} s{peak_mb:6.0f} MB  {result}", flush=True)
 
+    # The default, forkserver, could not be handed a closure.
     process = multiprocessing.get_context("fork").Process(target=run)
     process.start()
     process.join()

@@ -100,7 +100,7 @@ def watch_case(kind: str, options: dict[str, str]) -> dict:
                     cpu_s[process.pid] = sum(process.cpu_times()[:2])
                     status = Path(f"/proc/{process.pid}/status").read_text()
                     peak_gb[process.pid] = int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e9
-                except (psutil.Error, OSError, IndexError):  # it has just ended
+                except psutil.Error, OSError, IndexError:  # it has just ended
                     continue
             time.sleep(1)
         if case.returncode:

@@ -1,6 +1,6 @@
 # One image for the head and for CPU and GPU workers. From the repository's root:
 #     docker build --file infra/Dockerfile --tag streetbuild:0.1.0 .
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-trixie
 
 # Ray's launcher needs rsync and ssh, KubeRay's probes wget, and rasterio's GDAL libexpat.
 RUN apt-get update \

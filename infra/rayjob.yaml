@@ -10,7 +10,7 @@ spec:
   shutdownAfterJobFinishes: true
   ttlSecondsAfterFinished: 300
   rayClusterSpec:
-    rayVersion: "2.61.0"
+    rayVersion: "2.61.0"  # as in the image, which infra/Dockerfile builds on Python 3.14
     enableInTreeAutoscaling: true
     headGroupSpec:
       serviceType: ClusterIP

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date
-from typing import Any, TypeVar
+from typing import Any
 
 import geopandas as gpd
 import pandas as pd
@@ -32,7 +32,6 @@ PROVIDERS: dict[str, Callable[[], Provider]] = {"mapillary": Mapillary, "panoram
 MAX_AREA_KM2 = 2_500
 
 _REACH_DEG = REACH_M / 30_000  # enough longitude up to latitude 74
-_Item = TypeVar("_Item")
 
 
 def fetch(
@@ -182,6 +181,6 @@ def _choose(
     return list(chosen.values()), skipped, listed
 
 
-def _progress(items: Iterable[_Item], title: str, total: int) -> Iterable[_Item]:
+def _progress[T](items: Iterable[T], title: str, total: int) -> Iterable[T]:
     console = Console(stderr=True)
     return track(items, title, total=total, console=console, transient=True, disable=not console.is_terminal)

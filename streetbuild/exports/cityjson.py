@@ -16,7 +16,7 @@ from streetbuild.io.tables import numbers, require
 GRID_M = 0.001
 MAX_SCALE_ERROR = 0.01
 
-Vertices = dict[tuple[int, int, int], int]
+type Vertices = dict[tuple[int, int, int], int]
 
 
 def shape_faults(buildings: gpd.GeoDataFrame) -> dict[str, Any]:

@@ -26,7 +26,7 @@ class Totals:
     counts: Counter[tuple[str, object]]  # buildings by (topic, label)
 
     @classmethod
-    def of(cls, assessed: Assessed, periods: Sequence[float], areas: gpd.GeoDataFrame | None) -> "Totals":
+    def of(cls, assessed: Assessed, periods: Sequence[float], areas: gpd.GeoDataFrame | None) -> Totals:
         losses, risk, water = assessed
         loss = (losses["structure_loss"] + losses["contents_loss"]).to_numpy().reshape(len(risk), -1)
         # One camera, one model and one neighbourhood's guess make errors move together, so the bounds are summed too.
@@ -62,7 +62,7 @@ class Totals:
         )
 
     @classmethod
-    def merged(cls, parts: Sequence["Totals"]) -> "Totals":
+    def merged(cls, parts: Sequence[Totals]) -> Totals:
         tables = (pd.concat([getattr(part, name) for part in parts]) for name in ("overall", "blocks", "areas"))
         overall, blocks, areas = (_summed(table, table.index).round(2) for table in tables)
         return cls(overall, blocks, areas, sum((part.counts for part in parts), Counter()))

@@ -49,7 +49,7 @@ class Lens:
     crop_height: float = 1.0
 
     @classmethod
-    def from_row(cls, row: Mapping[str, Any]) -> "Lens":
+    def from_row(cls, row: Mapping[str, Any]) -> Lens:
         """From a row of the image table; a missing value takes its default."""
         given = {field.name: row.get(field.name) for field in fields(cls)}
         return cls(**{name: value for name, value in given.items() if value is not None and value == value})

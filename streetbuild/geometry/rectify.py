@@ -13,7 +13,7 @@ from streetbuild.geometry.camera import Lens, camera_to_world
 LATTICE_PX = 8
 _UNSEEN = -1e5
 
-Rays = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from a view's pixel coordinates to camera-frame rays
+type Rays = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from a view's pixel coordinates to camera-frame rays
 
 
 def resample(picture: np.ndarray, lens: Lens, rays: Rays, width: int, height: int) -> np.ndarray:

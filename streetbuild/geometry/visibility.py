@@ -69,7 +69,7 @@ class FaceViews:
     angle_deg: np.ndarray
     visible_share: np.ndarray
 
-    def only(self, keep: np.ndarray) -> "FaceViews":
+    def only(self, keep: np.ndarray) -> FaceViews:
         return FaceViews(self.face[keep], self.distance_m[keep], self.angle_deg[keep], self.visible_share[keep])
 
     def clear(self, settings: ViewSettings) -> np.ndarray:

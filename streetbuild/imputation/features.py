@@ -18,7 +18,7 @@ class Places:
     ground_m: np.ndarray
 
     @classmethod
-    def of(cls, outlines_m: np.ndarray, year_built: np.ndarray, ground_m: np.ndarray) -> "Places":
+    def of(cls, outlines_m: np.ndarray, year_built: np.ndarray, ground_m: np.ndarray) -> Places:
         corners = shapely.get_coordinates(shapely.oriented_envelope(outlines_m)).reshape(-1, 5, 2)
         sides_m = np.sort(np.linalg.norm(np.diff(corners[:, :3], axis=1), axis=2), axis=1)[:, ::-1]
         # Trees split on exact values, so the last digits of a projection must not reach them.

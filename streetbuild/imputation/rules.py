@@ -18,7 +18,7 @@ LEAST_STOREY_M, MOST_STOREY_M = 2.0, 5.0
 MOST_EXTRA_M = 7.0  # beyond its storeys a wall may hold an open level, a parapet or a high hall
 MOST_MOBILE_HOME_M = 4.5  # floor to roof top
 
-Values = Mapping[str, np.ndarray]  # by attribute; a class is its position in LABELS, and NaN is unknown
+type Values = Mapping[str, np.ndarray]  # by attribute; a class is its position in LABELS, and NaN is unknown
 
 _KIND = np.array([FOUNDATION_KINDS.index(LOOKS_LIKE.get(name, name)) for name in FOUNDATIONS])
 FLOOR_RANGES_M = np.array([FLOOR_RANGE_M[kind] for kind in FOUNDATION_KINDS])[_KIND]

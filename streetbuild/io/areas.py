@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import shapely
 
@@ -10,7 +9,7 @@ from streetbuild.errors import InputError
 from streetbuild.io.storage import PathLike
 from streetbuild.io.vectors import read_vectors
 
-Area: TypeAlias = PathLike | Sequence[float] | shapely.Geometry
+type Area = PathLike | Sequence[float] | shapely.Geometry
 
 
 def read_area(area: Area) -> shapely.Geometry:

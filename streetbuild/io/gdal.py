@@ -22,8 +22,8 @@ from streetbuild.io import storage, tables
 from streetbuild.io.shapes import area_in, from_wkb
 from streetbuild.io.storage import PathLike
 
-Kind = Literal["polygon", "line", "point"]
-Wanted = Callable[[str], bool]
+type Kind = Literal["polygon", "line", "point"]
+type Wanted = Callable[[str], bool]
 
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 _MAP_SUFFIXES = (".shp", ".gpkg", ".geojson", ".fgb", ".gml")

@@ -41,7 +41,7 @@ def points_on(shapes: np.ndarray) -> np.ndarray:
 
 
 @contextmanager
-def open_raster(path: str | PathLike[str]) -> Iterator["Raster"]:
+def open_raster(path: str | PathLike[str]) -> Iterator[Raster]:
     """Open a one-band raster, local or on S3, in any coordinate system."""
     name = str(path)
     with rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES):

@@ -17,7 +17,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from streetbuild.errors import InputError
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 512 * 2**20
 ATTEMPTS = 3

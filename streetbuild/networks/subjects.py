@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-Row = Mapping[str, Any]
+type Row = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -24,4 +24,4 @@ class Framed(NamedTuple):
 
 
 # From a picture, its camera, some of its views and a size in pixels. Training and serving call the same function.
-Framer = Callable[[np.ndarray, Row, Sequence[Row], int], list[Framed]]
+type Framer = Callable[[np.ndarray, Row, Sequence[Row], int], list[Framed]]

@@ -15,7 +15,7 @@ class Canvas(Protocol):
     def size(self) -> tuple[int, int]:
         """Width and height."""
 
-    def shrunk(self, width: int, height: int) -> "Canvas": ...
+    def shrunk(self, width: int, height: int) -> Canvas: ...
 
     def resampled(self, lens: Lens, rays: Rays, width: int, height: int) -> np.ndarray:
         """As `geometry.rectify.resample`."""
@@ -32,7 +32,7 @@ class HostCanvas:
     def size(self) -> tuple[int, int]:
         return self.rgb.shape[1], self.rgb.shape[0]
 
-    def shrunk(self, width: int, height: int) -> "HostCanvas":
+    def shrunk(self, width: int, height: int) -> HostCanvas:
         return HostCanvas(cv2.resize(self.rgb, (width, height), interpolation=cv2.INTER_AREA))
 
     def resampled(self, lens: Lens, rays: Rays, width: int, height: int) -> np.ndarray:

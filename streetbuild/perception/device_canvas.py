@@ -23,7 +23,7 @@ class DeviceCanvas:
     def size(self) -> tuple[int, int]:
         return self.rgb.shape[2], self.rgb.shape[1]
 
-    def shrunk(self, width: int, height: int) -> "DeviceCanvas":
+    def shrunk(self, width: int, height: int) -> DeviceCanvas:
         # A channel at a time, as a large panorama in floats is most of a gigabyte.
         channels = [F.interpolate(one[None, None].float(), (height, width), mode="area").round() for one in self.rgb]
         return DeviceCanvas(torch.cat(channels, dim=1)[0].to(torch.uint8))

@@ -53,6 +53,6 @@ class Observation:
         return buffer.getvalue()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Observation":
+    def from_bytes(cls, data: bytes) -> Observation:
         with np.load(io.BytesIO(data)) as stored:
             return cls(**{name: value if value.ndim else value.item() for name, value in stored.items()})

@@ -52,7 +52,7 @@ class Segmenter:
             return maps[..., : -(-height // stride), : -(-width // stride)].float().cpu().numpy()
 
         maps = cropped(classes.contiguous().softmax(1), STRIDE), cropped(ends.sigmoid(), STRIDE)
-        return list(map(Segmentation, *maps, np.moveaxis(cropped(features, FEATURE_STRIDE), 1, -1)))
+        return list(map(Segmentation, *maps, np.moveaxis(cropped(features, FEATURE_STRIDE), 1, -1), strict=True))
 
     def probabilities(self, picture: np.ndarray) -> np.ndarray:
         """(class, row, column) probabilities for each pixel of one photo."""

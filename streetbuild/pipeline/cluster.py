@@ -64,7 +64,7 @@ def bare_nodes() -> Iterator[None]:
     """Nodes started in here stay on loopback, and have only the processes that run tasks.
 
     Ray has no switch for the others. Its API server runs even without a dashboard, and asks the cloud metadata service
-    where it is. pyproject.toml holds Ray to one minor version for the sake of these names.
+    where it is. If a later Ray renames one of these, the patch fails and no node starts.
     """
 
     def skip(*_: object, **__: object) -> None:

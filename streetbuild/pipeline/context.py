@@ -28,7 +28,7 @@ class Job:
     store: Store
 
     @classmethod
-    def of(cls, settings: JobSettings, science: Science) -> "Job":
+    def of(cls, settings: JobSettings, science: Science) -> Job:
         out = Folder(settings.out)
         versions = science.versions()
         if settings.styles:

@@ -27,7 +27,7 @@ from streetbuild.pipeline.workers import TASK_RETRIES, Batcher, Pool, finished
 
 _DECODE_WIDTH = 3000
 
-Facade = tuple[dict[str, Any], np.ndarray]  # a row of `views`, and its picture
+type Facade = tuple[dict[str, Any], np.ndarray]  # a row of `views`, and its picture
 
 
 class Describers:
@@ -40,7 +40,7 @@ class Describers:
         )
         self._last_work: dict[Any, Future[Result]] = {}
 
-    def start(self, block: Block, earlier: Results) -> "Future[Result]":
+    def start(self, block: Block, earlier: Results) -> Future[Result]:
         measured = earlier["measure"][block.id]
         if not measured.notes.get("describe"):
             return finished(Result())

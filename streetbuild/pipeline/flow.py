@@ -25,9 +25,9 @@ class Result:
     notes: dict[str, Any] = field(default_factory=dict)
 
 
-Results = dict[str, dict[str, Result]]  # by stage, then by block or tile id
-Needs = Mapping[str, Iterable[str]]
-Start = Callable[[Any, Results], "Future[Result]"]
+type Results = dict[str, dict[str, Result]]  # by stage, then by block or tile id
+type Needs = Mapping[str, Iterable[str]]
+type Start = Callable[[Any, Results], "Future[Result]"]
 
 
 class UpstreamError(Exception):
@@ -63,7 +63,7 @@ def needed(results: Mapping[str, Result], names: Iterable[str]) -> list[Result]:
 
 @dataclass
 class _Step:
-    stage: "_Stage"
+    stage: _Stage
     unit: Any
     needs: Needs
     waiting: int = 0
@@ -147,7 +147,7 @@ class Flow:
         return self.results
 
     def _start(self, step: _Step) -> None:
-        def finish(future: "Future[Result]") -> None:
+        def finish(future: Future[Result]) -> None:
             error = future.exception()  # Ray's own, such as a worker that died on every try
             self._finished.put(
                 (step.stage.name, step.unit.id, Result(error=explain(error)) if error else future.result())

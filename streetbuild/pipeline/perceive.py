@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import asdict
+from itertools import batched
 from typing import Any
 
 from streetbuild.errors import ImageError, InputError
@@ -15,7 +16,7 @@ from streetbuild.pipeline.plan import Block
 from streetbuild.pipeline.store import KilledWorkerError, side_by_side
 from streetbuild.pipeline.workers import Batcher, Pool
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 _MOST_PIECE_IMAGES = 64
 _PIECES_PER_ACTOR = 16  # so that the actors of a small job finish together
@@ -43,13 +44,12 @@ class PerceiveImages:
         skipped: dict[str, str] = {}
         with self._job.store.counting_deaths(name) as deaths:
             size = 1 if deaths else self._job.settings.compute.batch_images
-            for start in range(0, len(rows), size):
-                batch = rows[start : start + size]
+            for batch in batched(rows, size, strict=False):
                 if not deaths or self._job.store.find(f"observations/{batch[0]['observation']}") is None:
                     skipped |= self._batch(batch, name, suspect=deaths > 0)
         return Result(notes={"skipped": skipped})
 
-    def _batch(self, rows: list[Row], piece_name: str, *, suspect: bool) -> dict[str, str]:
+    def _batch(self, rows: Sequence[Row], piece_name: str, *, suspect: bool) -> dict[str, str]:
         """A file that cannot be fetched is tried again by the next run. One that cannot be perceived is not."""
         store = self._job.store
         files = list(zip(side_by_side(read_image, [row["file"] for row in rows]), rows, strict=True))

@@ -7,7 +7,7 @@ import shapely
 
 from streetbuild.io.shapes import METRES_PER_DEGREE
 
-Bounds = tuple[float, float, float, float]
+type Bounds = tuple[float, float, float, float]
 
 UNPLACED = "unplaced"  # the tile of footprints that have no position
 _MAX_LAT = 85.05

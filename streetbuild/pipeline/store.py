@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,8 +20,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from streetbuild.io import storage
 
-T = TypeVar("T")
-Tables = dict[str, pd.DataFrame]
+type Tables = dict[str, pd.DataFrame]
 
 PATIENCE_S = 120.0
 _FINAL_ERRORS = (FileNotFoundError, PermissionError, NoCredentialsError, storage.TooLargeError)
@@ -33,7 +32,7 @@ class KilledWorkerError(Exception):
     """Too many workers have died doing one thing."""
 
 
-def patiently(path: str, action: Callable[[], T]) -> T:
+def patiently[T](path: str, action: Callable[[], T]) -> T:
     """Does something to a path, waiting out an outage of its S3 server with ever longer pauses."""
     deadline, pause_s = time.monotonic() + PATIENCE_S, 0.5
     while True:
@@ -46,7 +45,7 @@ def patiently(path: str, action: Callable[[], T]) -> T:
         pause_s = min(2 * pause_s, 8)
 
 
-def side_by_side(function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+def side_by_side[T](function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
     """For calls that wait on a network."""
     with ThreadPoolExecutor(_THREADS) as threads:
         return list(threads.map(function, items))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import ray
 
@@ -12,8 +12,6 @@ from streetbuild.errors import InputError
 from streetbuild.pipeline.context import Job
 from streetbuild.pipeline.flow import Result, Results, Start, attempt
 from streetbuild.pipeline.settings import ComputeSettings
-
-T = TypeVar("T")
 
 TASK_RETRIES = 3  # after the death of a worker or its node
 # A task asks for a little under a CPU and a describing actor for the rest, so those actors never keep a task waiting.
@@ -56,7 +54,7 @@ def as_tasks(job: Job, work: Callable[[Job, Any, Results], Result]) -> Start:
     return lambda unit, earlier: task.remote(work, shared_job, unit, earlier).future()
 
 
-def finished(result: Result) -> "Future[Result]":
+def finished(result: Result) -> Future[Result]:
     future: Future[Result] = Future()
     future.set_result(result)
     return future
@@ -68,7 +66,7 @@ class Batcher:
     def __init__(self, size: int) -> None:
         self.size = size
 
-    def map(self, model: Callable[[Sequence[Any]], T], items: Sequence[Any]) -> list[T]:
+    def map[T](self, model: Callable[[Sequence[Any]], T], items: Sequence[Any]) -> list[T]:
         """The model's answer to each batch."""
         answers = []
         while items:

@@ -25,7 +25,7 @@ class MapPlane:
     origin_y: float
 
     @classmethod
-    def around(cls, shapes: np.ndarray) -> "MapPlane":
+    def around(cls, shapes: np.ndarray) -> MapPlane:
         lon_lat = shapely.get_coordinates(shapes[:1000])
         return cls(*(np.median(cls(0, 0).place(lon_lat), axis=0).round().tolist() if len(lon_lat) else (0, 0)))
 

@@ -26,7 +26,7 @@ class Results:
     area: shapely.Geometry | None
 
     @classmethod
-    def open(cls, run: str, loss: str | None, area: shapely.Geometry | None) -> "Results":
+    def open(cls, run: str, loss: str | None, area: shapely.Geometry | None) -> Results:
         results = cls(run, loss or run, area)
         if not results.has("buildings"):
             raise InputError(f"{run} has no buildings/: give the --out folder of `streetbuild run`")

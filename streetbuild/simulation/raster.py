@@ -11,7 +11,7 @@ from streetbuild.simulation.weather import Weather
 
 TILE = 16  # pixels. A surface is tried only on tiles that it may touch, which holds at the seam and the zenith too.
 STRIP_TILES = 24
-Box = tuple[slice, slice]
+type Box = tuple[slice, slice]
 
 
 class Raster:

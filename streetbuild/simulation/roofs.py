@@ -9,7 +9,7 @@ from streetbuild.simulation.facade import Facade
 from streetbuild.simulation.surfaces import BURIED_M, Site, bounds_of
 from streetbuild.simulation.textures import Texture, pick
 
-Span = tuple[float, float]
+type Span = tuple[float, float]
 
 
 def build_roof(rng: Generator, design: Design, sides: list[Site], paints: list[Facade]) -> None:

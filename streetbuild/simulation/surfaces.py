@@ -12,8 +12,8 @@ from streetbuild.simulation.textures import Paint
 
 # solid: seen from the front only. card: has alpha, and two sides. billboard: a card that turns to the camera.
 # label: changes the labels and leaves the colours.
-Kind = Literal["solid", "card", "billboard", "label"]
-Point = Sequence[float]
+type Kind = Literal["solid", "card", "billboard", "label"]
+type Point = Sequence[float]
 UP = (0.0, 0.0, 1.0)
 BURIED_M = 3.0  # things reach this far down, so that a slope leaves no gap under them
 
@@ -49,10 +49,10 @@ class Site:
     def ground_m(self, x: float, y: float) -> float:
         return self.place(x, y)[0] * self.slope - self.origin[2]
 
-    def moved(self, x: float, y: float, z: float = 0.0, turn_rad: float = 0.0) -> "Site":
+    def moved(self, x: float, y: float, z: float = 0.0, turn_rad: float = 0.0) -> Site:
         return replace(self, origin=self.place(x, y, z), turn_rad=self.turn_rad + turn_rad)
 
-    def on_ground(self, x: float, y: float, turn_rad: float = 0.0) -> "Site":
+    def on_ground(self, x: float, y: float, turn_rad: float = 0.0) -> Site:
         return self.moved(x, y, self.ground_m(x, y), turn_rad)
 
     def sheet(

@@ -4,18 +4,17 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-T = TypeVar("T")
 Colour = np.ndarray | Sequence[float]
-Density = tuple[float, float]  # pixels for each metre across and up
+type Density = tuple[float, float]  # pixels for each metre across and up
 
 
-def pick(rng: Generator, options: Sequence[T]) -> T:
+def pick[T](rng: Generator, options: Sequence[T]) -> T:
     return options[int(rng.integers(len(options)))]
 
 
@@ -44,13 +43,13 @@ class Bitmap:
         self._levels: dict[tuple[int, int], np.ndarray] = {}
 
     @classmethod
-    def drawn(cls, painter: Callable[..., np.ndarray], rng: Generator, *args: Any, seed: int | None = None) -> "Bitmap":
+    def drawn(cls, painter: Callable[..., np.ndarray], rng: Generator, *args: Any, seed: int | None = None) -> Bitmap:
         """The painter gets its own generator, so that the order in which views ask for bitmaps changes nothing."""
         own_seed = new_seed(rng) if seed is None else seed
         return cls(lambda: painter(np.random.default_rng(own_seed), *args))
 
     @classmethod
-    def cut_out(cls, rgba: np.ndarray) -> "Bitmap":
+    def cut_out(cls, rgba: np.ndarray) -> Bitmap:
         return cls(lambda: cv2.cvtColor(np.ascontiguousarray(rgba), cv2.COLOR_RGBA2mRGBA))
 
     @cached_property

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import nan
 from typing import NamedTuple, Protocol
 
-Box = tuple[float, float, float, float]  # west, south, east, north
+type Box = tuple[float, float, float, float]  # west, south, east, north
 
 
 @dataclass(frozen=True)

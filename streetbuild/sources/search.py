@@ -19,7 +19,7 @@ SMALLEST_BOX_DEG = 2e-5
 # A server that fails on a box this small is down, not overloaded.
 SMALLEST_FAILING_BOX_DEG = 1e-3
 
-Found = list[Frame | Skipped]
+type Found = list[Frame | Skipped]
 
 
 def cells(area: shapely.Geometry) -> Iterator[Box]:

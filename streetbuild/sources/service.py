@@ -84,6 +84,6 @@ def _ask(url: str, params: Mapping[str, Any] | None, token: str | None) -> tuple
     wait = response.headers.get("retry-after", "")
     try:
         reply = json.loads(body)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         reply = None
     return response.status_code, reply, float(wait) if wait.isdecimal() else 0.0

@@ -53,7 +53,7 @@ class BagOfWords:
         return safetensors.save(tensors | {"peak_threshold": np.array([self.peak_threshold])})
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "BagOfWords":
+    def from_bytes(cls, data: bytes) -> BagOfWords:
         tensors = safetensors.load(data)
         threshold = float(tensors.pop("peak_threshold")[0])
         words: dict[str, dict[str, np.ndarray]] = {}

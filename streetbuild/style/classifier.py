@@ -45,7 +45,7 @@ class StyleClassifier:
         self,
         device: str | None = None,
         siglip: Siglip | None = None,
-        styles: "PathLike | None" = None,
+        styles: PathLike | None = None,
         weights: bytes | None = None,
     ) -> None:
         self._device = device
@@ -53,7 +53,7 @@ class StyleClassifier:
         self._judge = BagOfWordsJudge(model) if model else ZeroShotJudge(siglip or Siglip(device), styles)
 
     @cached_property
-    def _segmenter(self) -> "Segmenter":
+    def _segmenter(self) -> Segmenter:
         from streetbuild.perception.segmenter import Segmenter
 
         return Segmenter(device=self._device)

@@ -26,7 +26,7 @@ DOME_STYLES = ("renaissance", "islamic", "russian")
 ORNAMENTS = ("tracery", "pediment", "balustrade")
 HELD_OUT = 5  # one picture in this many
 
-Examples = dict[str, list[np.ndarray]]  # each picture's descriptors, by class
+type Examples = dict[str, list[np.ndarray]]  # each picture's descriptors, by class
 
 
 def train_bag_of_words(

@@ -18,7 +18,7 @@ from streetbuild.training.samples import Samples
 from streetbuild.training.scores import class_scores, covering_factor, length_scores
 from streetbuild.training.splits import TEST, TRAIN, VALIDATION
 
-LengthLoss = Callable[..., torch.Tensor]
+type LengthLoss = Callable[..., torch.Tensor]
 _COLOUR_REACH = 0.15
 _TEMPERATURES = np.geomspace(1, 8, 19)  # never below one: a few right answers are no reason to be surer
 

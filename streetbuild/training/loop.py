@@ -15,7 +15,7 @@ from streetbuild.errors import StreetbuildError
 from streetbuild.io import storage
 from streetbuild.training.checkpoints import restore_checkpoint, save_checkpoint
 
-Schedule = Callable[[int], float]  # from a step to the factor on every group's learning rate
+type Schedule = Callable[[int], float]  # from a step to the factor on every group's learning rate
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Lesson:
     max_gradient_norm: float | None = None
 
 
-Report = Callable[[Lesson, int, float], None]  # given the step, and the mean loss since the last report
+type Report = Callable[[Lesson, int, float], None]  # given the step, and the mean loss since the last report
 
 
 def progress_line(lesson: Lesson, step: int, loss: float) -> str:

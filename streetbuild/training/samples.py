@@ -28,18 +28,18 @@ class Samples:
     def __len__(self) -> int:
         return len(self.table)
 
-    def only(self, keep: Any) -> "Samples":
+    def only(self, keep: Any) -> Samples:
         rows = np.flatnonzero(keep)
         table = self.table.iloc[rows].reset_index(drop=True)
         return replace(self, table=table, pictures=[self.pictures[row] for row in rows], numbers=self.numbers[rows])
 
-    def part(self, part: str) -> "Samples":
+    def part(self, part: str) -> Samples:
         """Every view for training; otherwise each building's best, which is the one that a run would use."""
         best = ~self.table.sort_values("rank", kind="stable").duplicated("building_id").sort_index()
         return self.only((self.table["part"] == part) & (best | (part == TRAIN)))
 
     def framed(self) -> Iterator[Framed]:
-        return map(Framed, map(decode, self.pictures), self.numbers)
+        return map(Framed, map(decode, self.pictures), self.numbers, strict=True)
 
     def targets(self, name: str) -> np.ndarray:
         """Metres or the class's number; NaN where the label is missing."""

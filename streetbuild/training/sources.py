@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 import cv2
 import geopandas as gpd
@@ -19,9 +18,6 @@ from streetbuild.io.known import match_known, read_known
 from streetbuild.io.tables import read_table
 from streetbuild.networks.subjects import Row
 from streetbuild.perception.pictures import decode
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MORE_BLOCKS = "label buildings on more street blocks"
 _LEAST_WIDTH_PX = 2048
@@ -47,7 +43,7 @@ class Run:
     def block_of(self) -> pd.Series:
         return self.footprints.set_index("building_id")["block_id"]
 
-    def map_images(
+    def map_images[Result](
         self, views: pd.DataFrame, use: Callable[[np.ndarray, Row, list[Row]], Result]
     ) -> tuple[list[Result], list[str]]:
         """`use(picture, camera, its rows of views)` for each image, and why any other image could not be read."""
@@ -98,7 +94,7 @@ def read_picture(path: str) -> np.ndarray:
         return decode(storage.read_bytes(path))
 
 
-def in_threads(use: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def in_threads[Item, Result](use: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
         return list(pool.map(use, items))
 

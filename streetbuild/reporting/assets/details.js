@@ -21,7 +21,7 @@ function facadeFigure(facade, row) {
   const scale = Math.min((FACADE.width - FACADE.labels) / sourceWidth, FACADE.tallest / sourceHeight);
   const [width, height] = [sourceWidth * scale, sourceHeight * scale];
   const yOf = (metres) => Math.min(Math.max((facade.ground_row - metres * facade.pixels_per_m) * scale, 0), height);
-  const value = (line, part = "") => (line.name ? valueOf(data.buildings, line.name + part, row) : part ? null : 0);
+  const value = (line, part = "") => (line.name ? valueIn(data.buildings, line.name + part, row) : part ? null : 0);
   const lines = LINES.filter((line) => value(line) !== null).sort((a, b) => value(b) - value(a));
 
   let labelY = 8 - FACADE.labelGap;
@@ -54,19 +54,19 @@ function facadeFigure(facade, row) {
 
 function doubtOf(layer, field, row) {
   const [low, high, confidence, depth] = ["_low", "_high", "_confidence", "_depth_m"]
-    .map((part) => valueOf(layer, field.name + part, row));
+    .map((part) => valueIn(layer, field.name + part, row));
   if (low !== null && high !== null && low !== high) return `${bare(field, low)} to ${bare(field, high)}`;
   if (depth !== null) return depth > 0 ? `${depth.toFixed(1)} m of water` : "dry";
   return confidence === null ? "" : `${percent(confidence)} sure`;
 }
 
 function valueRows(layer, row, leftOut) {
-  const shown = data.fields.filter(({ name }) => valueOf(layer, name, row) !== null && !leftOut.includes(name));
+  const shown = data.fields.filter(({ name }) => valueIn(layer, name, row) !== null && !leftOut.includes(name));
   return shown.map((field) => {
-    const source = valueOf(layer, `${field.name}_source`, row);
+    const source = valueIn(layer, `${field.name}_source`, row);
     return [
       html("span", { title: field.meaning }, field.label),
-      worded(field, valueOf(layer, field.name, row)),
+      worded(field, valueIn(layer, field.name, row)),
       doubtOf(layer, field, row),
       source && html("span", {}, swatch(`var(--${SOURCES.includes(source) ? source : "all"})`, "round"), ` ${source}`),
     ];
@@ -76,9 +76,9 @@ function valueRows(layer, row, leftOut) {
 function buildingDetails(row) {
   const layer = data.buildings;
   const id = layer.ids[row];
-  const [status, views, datum, noLoss] = ["status", "n_views", "datum", "reason"].map((name) => valueOf(layer, name, row));
+  const [status, views, datum, noLoss] = ["status", "n_views", "datum", "reason"].map((name) => valueIn(layer, name, row));
   const facade = facadeOf(id);
-  const ambiguous = valueOf(layer, "position_ambiguous", row) && "its images fit more than one place along the street";
+  const ambiguous = valueIn(layer, "position_ambiguous", row) && "its images fit more than one place along the street";
   const doubt = secondLook.get(id) ?? ambiguous;
   const leftOut = `This report holds at most ${counted(data.limits.pictures, "facade")}, and not this one.`;
   const rows = valueRows(layer, row, ["status", "n_views"]);

@@ -12,7 +12,7 @@ function choose(layer, row) {
   map.draw();
 }
 
-function find(id) {
+function findBuilding(id) {
   const layer = [data.buildings, drawn].find((each) => each.ids.includes(id));
   if (!layer) return byId("details").replaceChildren(note(`Nothing in this report has the id ${id}.`));
   choose(layer, layer.ids.indexOf(id));
@@ -23,20 +23,20 @@ function find(id) {
 // The page opens on the building that it can say most about.
 function firstRow() {
   const merit = (row) => {
-    const measured = Object.keys(data.sources).filter((name) => valueOf(drawn, `${name}_source`, row) === "imagery");
+    const measured = Object.keys(data.sources).filter((name) => valueIn(drawn, `${name}_source`, row) === "imagery");
     const facade = facadeOf(drawn.ids[row]);
     return (drawn.rings[row].length ? 0 : -1000) + (facade?.picture ? 100 - facade.angle_deg / 30 - facade.distance_m / 15 : 0) + measured.length +
-      Math.min(valueOf(drawn, "n_views", row) ?? 0, 5) / 5 - secondLook.has(drawn.ids[row]);
+      Math.min(valueIn(drawn, "n_views", row) ?? 0, 5) / 5 - secondLook.has(drawn.ids[row]);
   };
   return drawn.ids.reduce((best, _, row) => (merit(row) > merit(best) ? row : best), 0);
 }
 
 const colourable = data.fields.filter((field) => drawn.columns[field.name]);
 fill(byId("headline"), {}, headline());
-fill(byId("sections"), {}, sections(find));
+fill(byId("sections"), {}, sections(findBuilding));
 fill(byId("colour-by"), { change: (event) => map.colourBy(fields.get(event.target.value)) },
   colourable.map((field) => html("option", { value: field.name }, field.label)));
-fill(byId("find"), { change: (event) => event.target.value.trim() && find(event.target.value.trim()) }, []);
+fill(byId("find"), { change: (event) => event.target.value.trim() && findBuilding(event.target.value.trim()) }, []);
 fill(byId("show-cameras"), { change: () => map.draw() }, []);
 fill(byId("zoom-in"), { click: () => map.zoom(1.6) }, []);
 fill(byId("zoom-out"), { click: () => map.zoom(1 / 1.6) }, []);

@@ -50,7 +50,7 @@ class StreetMap {
   colourBy(field) {
     const column = this.layer.columns[field.name];
     this.field = field;
-    this.imputed = column.map((_, row) => valueOf(this.layer, `${field.name}_source`, row) === "imputed");
+    this.imputed = column.map((_, row) => valueIn(this.layer, `${field.name}_source`, row) === "imputed");
     const scale = scaleFor(field, column, this.imputed);
     this.colours = column.map((value) => (value === null ? NO_VALUE : scale.colour(value)));
     const key = (shown, ...content) => (shown ? [html("span", {}, ...content)] : []);
@@ -75,7 +75,7 @@ class StreetMap {
 
   // Open on what imagery covers. If that is scattered over several towns, open on the one around `row`.
   fitCovered(row) {
-    const seen = this.boxes.filter((_, each) => valueOf(this.layer, "status", each) === "seen");
+    const seen = this.boxes.filter((_, each) => valueIn(this.layer, "status", each) === "seen");
     if (!seen.length) return this.fit(this.boxes);
     const near = (box) => Math.hypot(box[0] - this.boxes[row][0], box[1] - this.boxes[row][1]);
     const cameras = (data.cameras?.after ?? []).map((place) => [...place, ...place]);
@@ -129,7 +129,7 @@ class StreetMap {
       return `${cameras.ids[camera]}\nmoved ${moved.toFixed(1)} m, turned ${turned.toFixed(1)}°${doubt}`;
     }
     const row = this.rowAt(place);
-    return row < 0 ? "" : `${this.layer.ids[row]}\n${worded(this.field, valueOf(this.layer, this.field.name, row))}`;
+    return row < 0 ? "" : `${this.layer.ids[row]}\n${worded(this.field, valueIn(this.layer, this.field.name, row))}`;
   }
 
   showsCameras() {

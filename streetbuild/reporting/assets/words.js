@@ -25,7 +25,7 @@ function table(headings, rows) {
     html("tbody", {}, rows.map((cells) => html("tr", {}, cells.map((cell) => html("td", {}, cell))))));
 }
 
-const valueOf = (layer, name, row) => layer.columns[name]?.[row] ?? null;
+const valueIn = (layer, name, row) => layer.columns[name]?.[row] ?? null;
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const count = (number) => number.toLocaleString("en", { maximumFractionDigits: 1 });
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;

@@ -43,7 +43,7 @@ ROBOFLOW_BITS = {
     "car": any_of(Pixel.OBJECT),
 }
 
-Polygons = dict[str, list[np.ndarray]]
+type Polygons = dict[str, list[np.ndarray]]
 
 
 def read_cmp(path: Path) -> np.ndarray:

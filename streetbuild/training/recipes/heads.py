@@ -32,7 +32,7 @@ _LONGEST_PHOTO_PX = 1024
 _SCALES = (0.7, 1.3)
 _SURELY_NO_END, _SURELY_AN_END = 0.1, 0.5
 
-Masked = tuple[np.ndarray, np.ndarray]
+type Masked = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)

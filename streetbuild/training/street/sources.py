@@ -51,7 +51,7 @@ def simulated(streets: range, assets: Assets, cache: Path) -> list[Example]:
             views = [simulated_example(render(street, pose, width=WIDTH, rows=BAND_ROWS)) for pose in poses]
             np.savez(path, *(np.stack([getattr(view, part) for view in views]) for part in ("rgb", "allowed", "ends")))
         with np.load(path) as stored:
-            examples += map(Example, *stored.values())
+            examples += map(Example, *stored.values(), strict=True)
     return examples
 
 
