@@ -1,4 +1,4 @@
-"""What users stored with the first release. `format_1/` is as commit 521963d wrote it in /srv/town: never rewrite it."""
+"""What users stored with the first release. Commit 521963d wrote `format_1/` in /srv/town: never rewrite it."""
 
 import json
 import shutil
