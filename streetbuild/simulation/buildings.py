@@ -17,6 +17,7 @@ from streetbuild.simulation.textures import pick, plain
 FACES = 4  # a face's id is FACES times its building's index, plus 0 for the street wall, then on anticlockwise
 RISER_M = 0.18
 TREAD_M = 0.27
+LOWER_LEVELS = {"pier": "open", "pile": "open", "wall": "enclosed"}
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Building:
     storeys: int | None
     first_floor_height_m: float | None
     foundation_type: str | None
+    lower_level: str | None
     building_type: str | None
     door_m: float | None  # from the street wall's left end to the middle of the main door
     roof: str
@@ -40,11 +42,7 @@ class Building:
 def build(design: Design, site: Site, index: int, *, detailed: bool) -> Building:
     """The site's origin is on the ground at the middle of the street wall. The footprint is in the street's frame."""
     width_m, depth_m = design.width_m, design.depth_m
-    corners = [(-width_m / 2, 0), (width_m / 2, 0), (width_m / 2, depth_m), (-width_m / 2, depth_m)]
-    sides = [
-        replace(site.moved(*corner, turn_rad=side * math.pi / 2), building=index, face=index * FACES + side)
-        for side, corner in enumerate(corners)
-    ]
+    sides = sides_of(design, site, index)
     front, rng, drawn = sides[0], np.random.default_rng(design.seed), design.photo is None
     if drawn:  # on a slope, keep the sill above the ground before it
         design = replace(design, floor_m=design.floor_m + max(0.0, front.ground_m(design.door_m, 0)))
@@ -64,14 +62,45 @@ def build(design: Design, site: Site, index: int, *, detailed: bool) -> Building
     if detailed and drawn:
         _stairs(rng, design, front)
         _projections(rng, design, front)
+    if design.storeys > 4 and design.width_m > 15 and not design.attached and design.seed % 4 == 0:
+        design = _with_set_back_storey(design, site, index)
+    return truth_of(design, sides, site.origin[2], detailed)
+
+
+def _with_set_back_storey(design: Design, site: Site, index: int) -> Design:
+    """A penthouse on a flat roof, which counts as roof."""
+    back_m = np.random.default_rng([design.seed, 4]).uniform(1.5, 3.5)
+    upper = replace(
+        design, door_bay=0, width_m=design.width_m - 2 * back_m, depth_m=design.depth_m - 2 * back_m, storeys=1
+    )
+    upper = replace(upper, floor_m=0.0, parapet_m=0.2, foundation="slab", features=frozenset(), overhang_m=0.0)
+    for number, side in enumerate(sides_of(upper, site.moved(0, back_m, design.eave_m), index)):
+        bounds = 0, upper.depth_m if number % 2 else upper.width_m, BURIED_M, BURIED_M + upper.eave_m
+        replace(side, face=-1).sheet((0, 0, -BURIED_M), bounds, wall_paint(upper, number), Pixel.ROOF)
+    return replace(design, rise_m=upper.eave_m)
+
+
+def sides_of(design: Design, site: Site, index: int) -> list[Site]:
+    """A frame at the left end of each wall."""
+    width_m, depth_m = design.width_m, design.depth_m
+    corners = [(-width_m / 2, 0), (width_m / 2, 0), (width_m / 2, depth_m), (-width_m / 2, depth_m)]
+    return [
+        replace(site.moved(*corner, turn_rad=side * math.pi / 2), building=index, face=index * FACES + side)
+        for side, corner in enumerate(corners)
+    ]
+
+
+def truth_of(design: Design, sides: list[Site], ground_m: float, detailed: bool) -> Building:
+    drawn = design.photo is None
     return Building(
         footprint=np.array([side.origin[:2] for side in sides]),
-        ground_m=site.origin[2],
+        ground_m=ground_m,
         height_m=design.eave_m + design.rise_m,
         eave_height_m=design.eave_m,
         storeys=design.storeys if drawn else None,
         first_floor_height_m=design.floor_m if drawn else None,
         foundation_type=design.foundation if drawn else None,
+        lower_level=LOWER_LEVELS.get(design.foundation, "none") if drawn else None,
         building_type=design.use if drawn else None,
         door_m=design.door_m if drawn else None,
         roof=design.roof,

@@ -74,6 +74,7 @@ class Design:
     shops: bool = False
     attic: bool = False  # its mansard is almost upright, with a storey's windows in it
     photo: Texture | None = None  # a real facade, which covers the street wall
+    house: str = ""  # for a detached house, one of `houses.plans.KINDS`
 
     @property
     def eave_m(self) -> float:

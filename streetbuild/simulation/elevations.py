@@ -85,16 +85,16 @@ def _openings(design: Design, side: int, length_m: float) -> list[Patch]:
             if "garage" in design.features and design.foundation == "slab" and bay_m > 2.5:
                 patches.append(Patch([row_m[-1] - 1.2], 0, 2.4, level_m + 2.1, design.look.slats))
                 row_m = row_m[:-1]
-        patches += _windows(rng, design, row_m, level_m + sill_m, width_m, height_m)
+        patches += window_patches(rng, design, row_m, level_m + sill_m, width_m, height_m)
     gable_end = design.roof == "ridge" if side % 2 else design.roof in ("gable", "stepped")
     if gable_end and design.rise_m > 2.6 and rng.random() < 0.75:
-        patches += _windows(
+        patches += window_patches(
             rng, design, np.array([length_m / 2]), design.eave_m + 0.3, 0.9, min(design.rise_m / 3, 1.5)
         )
     return patches
 
 
-def _windows(
+def window_patches(
     rng: Generator, design: Design, centres_m: np.ndarray, sill_m: float, width_m: float, height_m: float
 ) -> list[Patch]:
     look, has, lefts_m, patches = design.look, design.features, centres_m - width_m / 2, []

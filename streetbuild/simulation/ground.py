@@ -26,6 +26,7 @@ class Ground:
     paths: list[np.ndarray]  # outlines
     shadows: list[np.ndarray]  # points, whose hull is in shade
     weather: Weather
+    wild: bool = False  # rough grass, with bare patches
 
     def colours(self, along: np.ndarray, aside: np.ndarray, distance_m: np.ndarray) -> np.ndarray:
         plan, paving, soil = self._textures
@@ -79,4 +80,10 @@ class Ground:
         plan[..., :3] = to_bytes(plan[..., :3] * (gain * rng.uniform(0.7, 0.95))[..., None])
         paving = material(rng, pick(rng, ["stone", "tiles", "brick", "panels", "render"]), (128,))
         grit = 128 + noise(rng, (256, 256), (32, 32), 4) * rng.uniform(2, 7) + rng.normal(0, 8, (256, 256))
+        if self.wild:
+            grit = 128 + (grit - 128) * rng.uniform(1, 3)
+            worn = np.clip(noise(rng, size, (size[0] // 25, size[1] // 25), 4) - rng.uniform(-0.5, 1.5), 0, 1)
+            worn = (worn * (plan[..., 3] == 0))[..., None]
+            plan[..., :3] = plan[..., :3] + worn * (colour(rng, "sand", "wood", "leaf") * 0.6 - plan[..., :3])
+            paving = material(rng, "render", (128,)) if rng.random() < 0.8 else paving
         return Texture(Bitmap(lambda: plan), *size_m), paving, Texture(Bitmap(lambda: grit), 5, 5, repeats=True)

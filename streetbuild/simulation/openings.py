@@ -114,4 +114,46 @@ def railing(rng: Generator, paint: Colour, solid_share: float) -> np.ndarray:
     alpha[:, np.arange(128) % pitch < max(1, pitch * solid_share)] = 1
     top = pick(rng, [0, 0, 10])
     alpha[top : top + 4] = alpha[52:56] = 1
-    return np.dstack([alpha * paint * (1 + noise(rng, (128, 64), (32, 2))[..., None] * 0.06), alpha * 255])
+    return _cut(rng, alpha[..., 0], paint)
+
+
+def balustrade(rng: Generator, paint: Colour) -> np.ndarray:
+    """A deck's railing between two posts: balusters, level rails, crosses or a solid panel. It repeats sideways."""
+    alpha, style = np.zeros((64, 128), np.uint8), pick(rng, ["upright"] * 6 + ["level", "level", "crossed", "solid"])
+    if style == "upright":
+        alpha[:56, np.arange(128) % pick(rng, [8, 8, 16]) < rng.integers(2, 5)] = 1
+    elif style == "level":
+        alpha[np.arange(64) % pick(rng, [12, 20, 30]) < rng.integers(1, 8)] = 1
+    elif style == "crossed":
+        cv2.polylines(alpha, [np.array([(0, 0), (127, 55), (127, 0), (0, 55)])], True, 1, 3)
+    else:
+        alpha[:] = 1
+    alpha[:5] = alpha[53:57] = alpha[:, :6] = 1
+    return _cut(rng, alpha, paint)
+
+
+def lattice(rng: Generator, paint: Colour) -> np.ndarray:
+    """Crossed laths or spaced slats. It repeats both ways."""
+    down, across = np.mgrid[:128, :128]
+    crossed = ((down + across) % 16 < 6) | ((down - across) % 16 < 6)
+    return _cut(rng, pick(rng, [crossed, crossed, down % 16 < 11, across % 16 < 11]), paint)
+
+
+def garage_door(rng: Generator, paint: Colour) -> np.ndarray:
+    image = np.ones((96, 128, 1), np.float32) * paint
+    rows, panels, glazed = pick(rng, [4, 4, 5, 16]), pick(rng, [0, 4, 4, 8]), rng.random() < 0.35
+    for row in range(rows):
+        _fill(image, 0, 1, row / rows, row / rows + 0.01, np.asarray(paint) * 0.7)
+        for panel in range(panels * (rows < 6)):
+            shade = colour(rng, "black") if glazed and not row else np.asarray(paint) * 0.9
+            _fill(
+                image, (panel + 0.15) / panels, (panel + 0.85) / panels, (row + 0.25) / rows, (row + 0.8) / rows, shade
+            )
+    _recess(image, rng.uniform(0.03, 0.15))
+    _frame(image, colour(rng, "white", "white", "grey"), 0.025, 0.035, sill=False)
+    return image * (0.12 if rng.random() < 0.1 else 1)  # left open
+
+
+def _cut(rng: Generator, solid: np.ndarray, paint: Colour) -> np.ndarray:
+    alpha, grain = solid[..., None].astype(np.float32), noise(rng, solid.shape[::-1], (32, 2))[..., None]
+    return np.dstack([alpha * paint * (1 + grain * 0.06), alpha * 255])

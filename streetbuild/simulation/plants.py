@@ -38,6 +38,20 @@ def tree(rng: Generator, leaf: Colour | None) -> np.ndarray:
     return np.where(leaves[..., 3:] > 0, leaves, image)
 
 
+def palm(rng: Generator, leaf: Colour) -> np.ndarray:
+    """A bare trunk under a ball of drooping fronds, twice as high as it is wide."""
+    image, crown = np.zeros((384, 192, 4), np.uint8), np.array([96 + rng.normal(0, 4), 90])
+    bark = [*(colour(rng, "wood", "asphalt", "grey") * 0.7).tolist(), 255]
+    cv2.line(image, (96, 384), crown.astype(int).tolist(), bark, int(rng.integers(9, 17)))
+    for angle in rng.uniform(-2.7, 2.7, 60):
+        steps = np.linspace(0.1, 1, 14)[:, None]
+        spine = crown + rng.uniform(45, 80) * (steps * (math.sin(angle), -math.cos(angle)) + steps**2 * (0, 0.3))
+        paint = [*(np.asarray(leaf) * rng.uniform(0.45, 1.2)).tolist(), 255]
+        leaflets = np.stack([spine, spine + rng.normal(0, 8, spine.shape)], axis=1)
+        cv2.polylines(image, [spine.astype(np.int32), *leaflets.astype(np.int32)], False, paint, 2)
+    return image
+
+
 def bush(rng: Generator, leaf: Colour, conical: bool = False) -> np.ndarray:
     up, across = np.mgrid[1:0:192j, -1:1:192j]
     reach = np.abs(across) * 1.1 + up if conical else np.hypot(across, (up - 0.35) / 0.65)

@@ -34,6 +34,15 @@ class Props:
         self._bushes = [Bitmap.drawn(plants.bush, rng, colour(rng, *leaves)) for _ in range(3)]
         self._hedge = Bitmap.drawn(plants.hedge, rng, colour(rng, "leaf") * 0.85)
 
+    def palm(self, site: Site, height_m: float) -> None:
+        bitmap = Bitmap.drawn(plants.palm, self._rng, colour(self._rng, "leaf"))
+        _stand(site, bitmap, min(height_m * 0.6, 4.5), height_m, Pixel.VEGETATION)
+
+    def boat(self, site: Site) -> None:
+        length_m = self._rng.uniform(4.5, 7.5)
+        hull = Texture(Bitmap.drawn(_boat_side, self._rng), length_m, 2.2)
+        site.sheet((-length_m / 2, 0, 0), (0, length_m, 0, 2.2), hull, Pixel.OBJECT, "card")
+
     def tree(self, site: Site, height_m: float) -> None:
         rng = self._rng
         if self._assets.plants and rng.random() < 0.3:
@@ -43,9 +52,9 @@ class Props:
         else:
             _stand(site, pick(rng, self._trees), height_m * rng.uniform(0.75, 1.1), height_m, Pixel.VEGETATION)
 
-    def bush(self, site: Site) -> None:
+    def bush(self, site: Site, tallest_m: float = 2.0) -> None:
         rng = self._rng
-        height_m = rng.uniform(0.5, 2.0)
+        height_m = rng.uniform(0.5, tallest_m)
         if self._assets.plants and rng.random() < 0.5:
             _cut_out(site, pick(rng, self._assets.plants), height_m, 3, Pixel.VEGETATION)
         else:
@@ -134,6 +143,17 @@ def _car_side(rng: Generator, body: Colour, van: bool) -> np.ndarray:
         cv2.circle(image, (x, 76), 11, (140, 140, 145, 255), -1)
     gloss = 1 + 0.12 * noise(rng, (256, 96), (5, 8), 2)
     return np.dstack([image[..., :3] * gloss[..., None], image[..., 3]])
+
+
+def _boat_side(rng: Generator) -> np.ndarray:
+    """On its trailer."""
+    image, paint = np.zeros((96, 256, 4), np.uint8), [*colour(rng, "white", "white", "sky").tolist(), 255]
+    cv2.line(image, (15, 78), (255, 78), (60, 60, 60, 255), 3)
+    cv2.fillPoly(image, [np.array([(8, 44), (250, 32), (205, 72), (10, 75)])], paint)
+    cv2.line(image, (8, 52), (238, 42), [*colour(rng, "strong", "black").tolist(), 255], 4)
+    cv2.rectangle(image, (95, int(rng.integers(0, 30))), (135, 42), paint, 4)
+    cv2.circle(image, (80, 82), 13, (18, 18, 18, 255), -1)
+    return image
 
 
 def _wires(rng: Generator) -> np.ndarray:

@@ -63,7 +63,13 @@ class Raster:
         light[turns] = weather.skylight + weather.sunlight * 0.55
         clear = np.exp(-self._distances_m / weather.visibility_m)[:, None]
         self._gains, self._hazes = light * clear, weather.haze * (1 - clear)
-        shows = ((offset[:, 0] < 0) | (kinds == "card")) & (radius * self._pixels_per_radian > 0.6)
+        shows = ((offset[:, 0] < 0) | np.isin(kinds, ("card", "cover"))) & (radius * self._pixels_per_radian > 0.6)
+        # A narrow view leaves out most of a street.
+        axis = _unit(self._tile_rays.mean(axis=1))
+        reach_rad = np.arccos(np.clip(axis @ self._tile_rays, -1, 1)).max() + self._tile_rad
+        shows &= (
+            (np.arccos(np.clip(middle[:, 0] @ axis, -1, 1)) < reach_rad + radius) | (radius > 1.4) | (reach_rad > 1.4)
+        )
         order = np.argsort(self._distances_m, kind="stable")
         return order[shows[order]]
 

@@ -10,6 +10,7 @@ from streetbuild.classes import BUILDING, FACADE, Pixel
 from streetbuild.geometry.camera import Lens, camera_to_world
 from streetbuild.simulation.buildings import FACES
 from streetbuild.simulation.raster import Raster
+from streetbuild.simulation.shade import shade_under
 from streetbuild.simulation.street import Street
 
 PANORAMA = Lens()
@@ -58,11 +59,16 @@ def render(
     _backdrop(raster, street, pose.camera_height_m)
 
     order = raster.prepare(street.surfaces, street.weather).tolist() if street.surfaces else []
+
+    def of_kind(*kinds: str) -> list[int]:
+        return [index for index in order if street.surfaces[index].kind in kinds]
+
     # Solids go nearest first, so that hidden ones are never painted; what blends goes farthest first.
-    for kinds, indices in ((("solid",), order), (("card", "billboard"), order[::-1]), (("label",), order)):
-        for index in indices:
-            if street.surfaces[index].kind in kinds:
-                raster.draw(index)
+    for index in (*of_kind("solid"), *reversed(of_kind("card", "billboard"))):
+        raster.draw(index)
+    shade_under([street.surfaces[index] for index in of_kind("cover")], raster, street.weather)
+    for index in of_kind("label"):  # last, as they put their own distances in place of what is behind them
+        raster.draw(index)
 
     owners = np.array([*((surface.building, surface.face) for surface in street.surfaces), (-1, -1)], np.int32).T
     building = owners[0].take(np.where(_IS_BUILDING.take(raster.classes), raster.surface, -1))

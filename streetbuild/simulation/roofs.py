@@ -6,10 +6,8 @@ from numpy.random import Generator
 from streetbuild.classes import Pixel
 from streetbuild.simulation.designs import Design
 from streetbuild.simulation.facade import Facade
-from streetbuild.simulation.surfaces import BURIED_M, Site, bounds_of
+from streetbuild.simulation.surfaces import BURIED_M, Site, Span, bounds_of
 from streetbuild.simulation.textures import Texture, pick
-
-type Span = tuple[float, float]
 
 
 def build_roof(rng: Generator, design: Design, sides: list[Site], paints: list[Facade]) -> None:

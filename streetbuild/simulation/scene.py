@@ -22,7 +22,15 @@ from streetbuild.simulation.drive import drive
 from streetbuild.simulation.render import Pose, Rendering, camera_position, project, render
 from streetbuild.simulation.street import Street, make_street
 
-TRUTH = "height_m", "eave_height_m", "storeys", "first_floor_height_m", "foundation_type", "building_type"
+TRUTH = (
+    "height_m",
+    "eave_height_m",
+    "storeys",
+    "first_floor_height_m",
+    "foundation_type",
+    "building_type",
+    "lower_level",
+)
 VIEWS = "image_id", "building_id", "x_left", "x_right", "image_width", "distance_m", "angle_deg", "visible_share"
 START = datetime(2024, 5, 1, 9, tzinfo=UTC)
 FARTHEST_VIEW_M = 100.0

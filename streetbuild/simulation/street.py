@@ -13,6 +13,8 @@ from streetbuild.simulation.assets import Assets
 from streetbuild.simulation.buildings import Building, build
 from streetbuild.simulation.designs import DESIGNS, Design, opening
 from streetbuild.simulation.ground import Ground
+from streetbuild.simulation.houses.plans import detached_house
+from streetbuild.simulation.houses.structure import build_house
 from streetbuild.simulation.materials import wall_material
 from streetbuild.simulation.openings import door
 from streetbuild.simulation.props import Props
@@ -20,8 +22,17 @@ from streetbuild.simulation.surfaces import Site, Surface
 from streetbuild.simulation.textures import new_seed, pick
 from streetbuild.simulation.weather import Weather, make_weather
 
-KINDS = ("terraces", "coast", "city", "blocks", "mixed", "boulevard")  # a kind's place is part of its streets' seeds
+KINDS = (
+    "terraces",
+    "coast",
+    "city",
+    "blocks",
+    "mixed",
+    "boulevard",
+    "shore",
+)  # a kind's place is part of its streets' seeds
 _MIXED = ("terraces", "coast", "city", "blocks", "terraces", "coast", "city")
+_LOW_LYING = ("coast", "shore")
 BEYOND_M = 45.0  # rows go on past the driven stretch, so that the view down the street is filled
 GAPS_M: dict[str, list[float]] = {
     "terraces": [0, 0, 1.5, 4, 10],
@@ -29,9 +40,18 @@ GAPS_M: dict[str, list[float]] = {
     "city": [0, 0, 0, 0, 4],
     "blocks": [8, 25],
     "boulevard": [0, 0, 0, 0, 10],
+    "shore": [5, 8, 12, 20, 30],
 }
 # Behind the pavement.
-SETBACKS_M = {"terraces": (0.3, 7), "coast": (4, 18), "city": (0, 2), "blocks": (20, 70), "boulevard": (1, 16)}
+SETBACKS_M = {
+    "terraces": (0.3, 7),
+    "coast": (4, 18),
+    "city": (0, 2),
+    "blocks": (20, 70),
+    "boulevard": (1, 16),
+    "shore": (3, 20),
+}
+_DESIGNS = DESIGNS | {"shore": detached_house}
 
 
 @dataclass(frozen=True)
@@ -100,15 +120,16 @@ class _Plan:
     def __init__(self, rng: Generator, kind: str, length_m: float, assets: Assets) -> None:
         self.rng, self.kind, self.length_m, self.assets = rng, kind, length_m, assets
         self.reach_m = length_m / 2 + BEYOND_M
-        self.site = Site([], pick(rng, [0, 0.01, 0.02, 0.05]) * rng.uniform(-1, 1) * (0.4 if kind == "coast" else 1))
+        self.site = Site([], pick(rng, [0, 0.01, 0.02, 0.05]) * rng.uniform(-1, 1) * (0.4 if kind in _LOW_LYING else 1))
         self.weather = make_weather(rng)
         road_half_m, pavement_m = rng.uniform(3.2, 5.5), rng.uniform(1.3, 3.5)
         self.edge_m = road_half_m + pavement_m
         crossings_m = np.arange(-self.reach_m + rng.uniform(20, 130), self.reach_m - 15, rng.uniform(90, 160)).tolist()
-        paved = rng.random() < {"city": 0.9, "boulevard": 0.9, "coast": 0.0}.get(kind, 0.35)
+        paved = rng.random() < {"city": 0.9, "boulevard": 0.9, "coast": 0.0, "shore": 0.1}.get(kind, 0.35)
         self.ground = Ground(
             new_seed(rng), self.site.slope, length_m, road_half_m, pavement_m, paved, crossings_m, [], [], self.weather
         )
+        self.ground = replace(self.ground, wild=kind == "shore")
         self.buildings: list[Building] = []
         self._gardens: list[tuple[Site, float, float]] = []  # a first-row building's site, width and setback
         self._taken = [shapely.box(-self.reach_m - 5, 0.3 - self.edge_m, self.reach_m + 5, self.edge_m - 0.3)]
@@ -129,7 +150,7 @@ class _Plan:
                 back_m = setback_m + step_m * rng.random()
                 if design.use == "commercial" and kind == "blocks":
                     back_m *= 0.4
-                turn_rad = 0.0 if design.attached else rng.normal(0, 0.06 if kind == "coast" else 0.15)
+                turn_rad = 0.0 if design.attached else rng.normal(0, 0.06 if kind in _LOW_LYING else 0.15)
                 site = side.on_ground(x_m + design.width_m / 2, self.edge_m + back_m, turn_rad)
                 if level:  # neighbours share a floor and a roofline until the slope forces a step
                     design = replace(design, floor_m=design.floor_m + -site.origin[2] % 0.25)
@@ -181,11 +202,35 @@ class _Plan:
                 props.boundary(site.on_ground(-width_m / 2, 0.3 - min(setback_m, 20)), width_m * rng.uniform(0.5, 1))
             for _ in range(rng.poisson(clutter * min(setback_m, 5) * 0.2)):
                 props.bush(site.on_ground(width_m * rng.uniform(-0.6, 0.6), -rng.uniform(0.8, 1 + setback_m * 0.4)))
+        if self.kind == "shore":
+            self._furnish_shore(props, sides, clutter)
+
+    def _furnish_shore(self, props: Props, sides: list[Site], clutter: float) -> None:
+        """Palms and woods, drives, and the cars and boats that stand on them or between piles."""
+        rng, palms = self.rng, pick(self.rng, [0, 1, 2.5])
+        for side in sides:
+            for x_m in rng.uniform(-1.3, 1.3, round(pick(rng, [10, 50, 100]) * clutter)) * self.reach_m:
+                props.tree(side.on_ground(x_m, self.edge_m + rng.uniform(30, 55)), rng.uniform(7, 20))
+        for site, width_m, setback_m in self._gardens:
+            for _ in range(rng.poisson(clutter * palms)):
+                spot = site.on_ground(width_m * rng.uniform(-1.3, 1.3), -rng.uniform(1, setback_m))
+                props.palm(spot, rng.uniform(3, 10))
+            if rng.random() < 0.3 * clutter:  # shrubs along the wall's foot
+                for x_m in np.arange(-width_m / 2, width_m / 2, 1.5):
+                    if rng.random() < 0.7:
+                        props.bush(site.on_ground(x_m, -rng.uniform(0.7, 3)), tallest_m=1.3)
+            x_m, half_m = width_m * rng.uniform(-0.4, 0.4), pick(rng, [1.6, 3, width_m * 0.6])
+            if rng.random() < 0.65:
+                corners = (x_m - half_m, 8), (x_m + half_m, 8), (x_m + half_m, -setback_m), (x_m - half_m, -setback_m)
+                self.ground.paths.append(np.array([site.place(*corner)[:2] for corner in corners]))
+            for _ in range(rng.poisson(0.9 * clutter)):  # inside a house that has walls, it does not show
+                spot = site.on_ground(x_m + rng.normal(0, 1), pick(rng, [3.2, -rng.uniform(2.5, 6)]), rng.uniform(0, 3))
+                pick(rng, [props.car, props.car, props.boat, props.bin])(spot)
 
     def _run(self, kind: str) -> list[Design]:
-        rng, design = self.rng, DESIGNS[kind](self.rng, self.assets)
+        rng, design = self.rng, _DESIGNS[kind](self.rng, self.assets)
         if kind in ("city", "boulevard"):
-            return [design, *(DESIGNS[kind](rng, self.assets) for _ in range(rng.integers(1, 5)))]
+            return [design, *(_DESIGNS[kind](rng, self.assets) for _ in range(rng.integers(1, 5)))]
         if kind != "terraces":
             return [design]
         mirrored, repainted, uneven = rng.random() < 0.6, pick(rng, [0, 0, 0.3, 1]), pick(rng, [0, 0, 0.08])
@@ -209,7 +254,7 @@ class _Plan:
         if shapely.intersects(self._taken, plot).any():
             return False
         self._taken.append(plot)
-        building = build(design, site, len(self.buildings), detailed=detailed)
+        building = (build_house if design.house else build)(design, site, len(self.buildings), detailed=detailed)
         fronts_street = detailed and abs(site.origin[0]) <= self.length_m / 2
         self.buildings.append(replace(building, fronts_street=fronts_street))
         sun = self.weather.sun

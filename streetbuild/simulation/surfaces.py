@@ -8,11 +8,12 @@ from typing import Literal
 import numpy as np
 
 from streetbuild.classes import Pixel
-from streetbuild.simulation.textures import Paint
+from streetbuild.simulation.textures import Paint, plain
 
 # solid: seen from the front only. card: has alpha, and two sides. billboard: a card that turns to the camera.
-# label: changes the labels and leaves the colours.
-type Kind = Literal["solid", "card", "billboard", "label"]
+# label: changes the labels and leaves the colours. cover: unseen, and shades what is under it.
+type Kind = Literal["solid", "card", "billboard", "label", "cover"]
+type Span = tuple[float, float]
 type Point = Sequence[float]
 UP = (0.0, 0.0, 1.0)
 BURIED_M = 3.0  # things reach this far down, so that a slope leaves no gap under them
@@ -79,7 +80,9 @@ class Site:
         outline = offsets @ np.array([across, up]).T
         self.sheet(corners[0], bounds_of(outline), paint, label, kind, across=across, up=up, outline=outline)
 
-    def box(self, xs: Point, ys: Point, zs: Point, paint: Paint, label: Pixel, sides: str = "flrud") -> None:
+    def box(
+        self, xs: Point, ys: Point, zs: Point, paint: Paint, label: Pixel, sides: str = "flrud", kind: Kind = "solid"
+    ) -> None:
         """Sides are the initials of front, back, left, right, up and down."""
         (left, right), (front, back), (bottom, top) = sorted(xs), sorted(ys), zs
         wide, deep, tall = right - left, back - front, top - bottom
@@ -93,7 +96,10 @@ class Site:
         }
         for side in sides:
             origin, across, up, width, height = faces[side]
-            self.sheet(origin, (0, width, 0, height), paint, label, across=across, up=up)
+            self.sheet(origin, (0, width, 0, height), paint, label, kind, across=across, up=up)
+
+    def cover(self, xs: Span, ys: Span, z_m: float) -> None:
+        self.box(xs, ys, (z_m, z_m), plain((0, 0, 0)), Pixel.ROOF, "u", "cover")
 
     def _turn(self, x: float, y: float, z: float) -> tuple[float, float, float]:
         cos, sin = math.cos(self.turn_rad), math.sin(self.turn_rad)

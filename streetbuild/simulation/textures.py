@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-Colour = np.ndarray | Sequence[float]
+type Colour = np.ndarray | Sequence[float]
 type Density = tuple[float, float]  # pixels for each metre across and up
 
 

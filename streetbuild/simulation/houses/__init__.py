@@ -1,0 +1,1 @@
+"""Detached houses as varied as those of American suburbs and shores."""
