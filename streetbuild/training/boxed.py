@@ -13,7 +13,7 @@ from streetbuild.io import storage
 from streetbuild.networks.boxes import band_of, box_of_view
 from streetbuild.networks.subjects import Row
 from streetbuild.perception import band
-from streetbuild.training.sources import MORE_BLOCKS, Result, in_threads, is_run, read_picture, read_run
+from streetbuild.training.sources import MORE_BLOCKS, in_threads, is_run, read_picture, read_run
 from streetbuild.training.splits import split_places
 
 FACADE_NAMES = ("facade", "elevation", "building")
@@ -32,13 +32,13 @@ class Boxed:
     part: str  # of the split
 
 
-def map_boxed(data: str, use: Callable[[np.ndarray, Boxed], Result]) -> list[Result]:
+def map_boxed[Result](data: str, use: Callable[[np.ndarray, Boxed], Result]) -> list[Result]:
     """`use(picture, its labels)` for each picture."""
     results = _from_run(data, use) if is_run(data) else _from_coco(data, use)
     return [result for result in results if result is not None]
 
 
-def _from_run(data: str, use: Callable[[np.ndarray, Boxed], Result]) -> list[Result | None]:
+def _from_run[Result](data: str, use: Callable[[np.ndarray, Boxed], Result]) -> list[Result | None]:
     run = read_run(data)
     _check_count(len(run.views), data)
     places = run.views["building_id"].map(run.block_of)
@@ -80,7 +80,7 @@ class _Coco(BaseModel):
     categories: list[_Category]
 
 
-def _from_coco(data: str, use: Callable[[np.ndarray, Boxed], Result]) -> list[Result | None]:
+def _from_coco[Result](data: str, use: Callable[[np.ndarray, Boxed], Result]) -> list[Result | None]:
     path = _coco_file(data)
     coco = _read_coco(path)
     by_image = _facades_by_image(coco, path)
