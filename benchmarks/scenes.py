@@ -13,7 +13,11 @@ from pathlib import Path
 import streetbuild
 from streetbuild.pipeline.cluster import ray_session
 
-POOLS = {"rendered": ("terraces", "coast"), "amsterdam and france": ("amsterdam", "france")}
+POOLS = {
+    "rendered": ("terraces", "coast"),
+    "amsterdam and france": ("amsterdam", "france"),
+    "gulf and raised": ("gulf", "raised"),
+}
 
 
 def runs_of(data: Path) -> dict[str, tuple[Path, dict]]:

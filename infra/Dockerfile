@@ -14,8 +14,9 @@ RUN pip install --no-cache-dir --constraint /source/constraints.txt /source && r
 
 USER 1000
 WORKDIR /home/ray
-# The package holds the perception weights. SigLIP is baked in here, so that no worker downloads anything.
-RUN python -c "from streetbuild.attributes.siglip import Siglip; import numpy; \
+# The package holds the perception weights. SigLIP and DINOv2 are baked in here, so that no worker downloads anything.
+RUN python -c "from streetbuild.attributes.siglip import Siglip; from streetbuild.appearance.trunk import Trunk; \
+import numpy; Trunk('cpu'); \
 model = Siglip('cpu'); model.embed_sentences(['a house']); model.embed_pictures([numpy.zeros((8, 8, 3), 'uint8')])"
 
 # The two thresholds are explained in streetbuild/pipeline/cluster.py.

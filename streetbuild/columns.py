@@ -9,6 +9,7 @@ STATUSES = ("seen", "occluded", "no_imagery", "invalid_geometry", "failed")
 SOURCES = ("imagery", "known", "imputed")
 FOUNDATIONS = ("slab", "crawl", "basement", "pier", "pile", "wall", "fill", "mobile")
 BUILDING_TYPES = ("residential", "commercial", "mobile_home")
+LOWER_LEVELS = ("none", "open", "enclosed")
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,14 @@ class Column:
 LENGTHS = (
     Column("height_m", "float64", "Ground to the top of the roof, without chimneys and masts"),
     Column("eave_height_m", "float64", "Ground to the top of the street wall: eaves, cornice or parapet"),
-    Column("first_floor_height_m", "float64", "Ground to the sill of the main entrance"),
+    Column("first_floor_height_m", "float64", "Ground to the lowest floor that people live or work on"),
     Column("ground_elevation_m", "float64", "The ground above `datum`"),
-    Column("first_floor_elevation_m", "float64", "The sill of the main entrance above `datum`"),
+    Column("first_floor_elevation_m", "float64", "That floor above `datum`"),
 )
 CATEGORIES = (
-    Column("storeys", "int32", "Full storeys, without attics, half-sunk basements or an open level"),
+    Column("storeys", "int32", "Full storeys, without attics, half-sunk basements or a lower level"),
     Column("foundation_type", "string", "One of " + ", ".join(FOUNDATIONS)),
+    Column("lower_level", "string", "What is under a raised floor: " + ", ".join(LOWER_LEVELS)),
     Column("building_type", "string", "One of " + ", ".join(BUILDING_TYPES)),
     Column("occupancy", "string", "The Hazus class"),
     Column("style", "string", "The architectural style, where it is one of those listed"),
@@ -52,7 +54,9 @@ BUILDING_FACTS = (
     Column("position_ambiguous", "bool", "Its images fit more than one place along the street; intervals are wider"),
     Column("footprint_area_m2", "float64", "Area of the footprint"),
     Column("datum", "string", "Vertical datum of the two elevations"),
-    Column("first_floor_quantiles_m", "string", "Imputed floors only: the 5, 15, ... 95% quantiles, as a JSON list"),
+    Column(
+        "first_floor_quantiles_m", "string", "The 5, 15, ... 95% quantiles of a floor that is not known, as a JSON list"
+    ),
 )
 BUILDINGS = (*BUILDING_FACTS, *(column for attribute in (*LENGTHS, *CATEGORIES) for column in _with_doubt(attribute)))
 

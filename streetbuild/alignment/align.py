@@ -40,7 +40,9 @@ def align(
         pitch_deg=[observation.pitch_deg for observation in survey.observations],
         roll_deg=[observation.roll_deg for observation in survey.observations],
         projection=[observation.projection for observation in survey.observations],
+        heading_sd_deg=np.degrees(poses.heading_sd_rad),
         camera_height_m=poses.camera_height_m,
+        camera_height_sd_m=poses.camera_height_sd_m,
         moved_m=np.hypot(*(poses.position - survey.position).T),
         turned_deg=np.degrees(wrap(poses.heading_rad - survey.heading_rad)),
         position_sd_m=poses.position_sd_m,
@@ -61,4 +63,5 @@ def _poses(survey: Survey, settings: AlignmentSettings) -> Poses:
 
         position, heading_rad = align_elevations(survey, settings)
     # The paper's methods estimate neither a camera's height nor how sure its position is.
-    return Poses(position, heading_rad, priors.camera_height_m, priors.position_sd_m, np.zeros(len(position), bool))
+    doubts = priors.camera_height_sd_m, priors.position_sd_m, np.zeros(len(position), bool)
+    return Poses(position, heading_rad, np.zeros(len(position)), priors.camera_height_m, *doubts)

@@ -10,6 +10,7 @@ from streetbuild.alignment.priors import DRIFT_M_PER_ROOT_M, JITTER_M, Priors
 _LONGEST_LINK_M = 80.0
 _RIVAL_M = 2.0
 _RIVAL_SHARE = 0.2
+_GIVEN_M, _RULED_OUT_SHARE = 1.2, 0.05  # of the belief, within that distance of the given position
 # Neighbouring images see the same walls, so the map's errors would otherwise count once for each of them.
 _TEMPER = 0.6
 
@@ -19,6 +20,7 @@ class Choice:
     node: np.ndarray  # (image, 2) indices into the grid
     spread_m: np.ndarray
     ambiguous: np.ndarray
+    stays: np.ndarray  # no place is clear, and the given one is not ruled out
 
 
 def choose_offsets(log_likelihoods: np.ndarray, steps_m: np.ndarray, priors: Priors) -> Choice:
@@ -64,4 +66,7 @@ def choose_offsets(log_likelihoods: np.ndarray, steps_m: np.ndarray, priors: Pri
     node = np.column_stack(np.unravel_index(belief.reshape(len(belief), -1).argmax(axis=1), east.shape))
     away_m = np.hypot(east - steps_m[node[:, 0], None, None], north - steps_m[node[:, 1], None, None])
     rival_share = (belief * (away_m > _RIVAL_M)).sum(axis=(1, 2))
-    return Choice(node, np.sqrt((belief * away_m**2).sum(axis=(1, 2))), rival_share > _RIVAL_SHARE)
+    ambiguous = rival_share > _RIVAL_SHARE
+    stays = ambiguous & (belief[:, np.hypot(east, north) <= _GIVEN_M].sum(axis=1) > _RULED_OUT_SHARE)
+    node[stays] = len(steps_m) // 2
+    return Choice(node, np.sqrt((belief * away_m**2).sum(axis=(1, 2))), ambiguous, stays)

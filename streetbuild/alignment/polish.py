@@ -23,18 +23,23 @@ _ROUNDS = ((0.5, None), (0.3, 0.9), (0.2, 0.5))
 _STEPS_PER_ROUND = 3
 _OUTLIER_SD = 2.0
 _NUDGE = 1e-5
+_PINNED_M = 0.02
 _LARGEST_STEP = np.array([0.7, 0.7, 0.03, 0.3, 5.0])
 
 
 def polish(
-    survey: Survey, priors: Priors, position: np.ndarray, heading_rad: np.ndarray
+    survey: Survey, priors: Priors, position: np.ndarray, heading_rad: np.ndarray, stays: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The state that best explains the matches, from one that is right to about a metre; and its position error."""
+    """The state that best explains the matches, from one that is right to about a metre; and its errors.
+
+    An image that `stays` keeps its given position: a deck or a carport would pass for a corner, and pull it metres off.
+    """
     count = len(position)
     given_heading = np.where(np.isnan(survey.heading_rad), heading_rad, survey.heading_rad)
     given = np.column_stack([survey.position, given_heading, priors.camera_height_m, np.zeros(count)])
     state = np.column_stack([position, heading_rad, given[:, HEIGHT:]])
     jitter_m = np.full(count, 2 * JITTER_M)
+    pins = np.diag(np.outer(stays, np.isin(range(state.shape[1]), (EAST, NORTH))).ravel() / _PINNED_M**2)
     for doubt_m, gate_m in _ROUNDS:
         sights = [survey.sight(image, state[image, :2], state[image, HEADING]) for image in range(count)]
         matches = [corner_matches(survey, sights, doubt_m), foot_matches(survey, sights)]
@@ -44,14 +49,15 @@ def polish(
             # Altitudes start unknown, so a round's first step must not take their residuals for outliers.
             linear = [_linearise(match, state, _OUTLIER_SD * (1 if step else 2)) for match in matches]
             jacobian = sparse.vstack([part[0] for part in linear], "csr")
-            factor = cho_factor((jacobian.T @ jacobian).toarray() + precision, check_finite=False)
-            gradient = jacobian.T @ np.concatenate([part[1] for part in linear]) + precision @ (state - given).ravel()
+            information = (jacobian.T @ jacobian).toarray() + precision
+            gradient = jacobian.T @ np.concatenate([part[1] for part in linear])
+            gradient += (precision + pins) @ (state - given).ravel()
+            factor = cho_factor(information + pins, check_finite=False)
             state -= np.clip(cho_solve(factor, gradient).reshape(state.shape), -_LARGEST_STEP, _LARGEST_STEP)
         # A frame that strays from its drive is allowed to, as a Student's t prior would allow it.
         strayed_m = (precision @ (state - given).ravel()).reshape(state.shape)[:, :2] * jitter_m[:, None] ** 2
         jitter_m = np.sqrt((2 * JITTER_M**2 + (strayed_m**2).sum(axis=1)) / 2)
-    variance = np.diag(cho_solve(factor, np.eye(state.size))).reshape(state.shape)
-    return state, np.sqrt(variance[:, EAST] + variance[:, NORTH])
+    return state, np.sqrt(np.diag(cho_solve(cho_factor(information), np.eye(state.size)))).reshape(state.shape)
 
 
 def _linearise(matches: Matches, state: np.ndarray, outlier_sd: float) -> tuple[sparse.coo_array, np.ndarray]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streetbuild.alignment.drives import choose_offsets
-from streetbuild.alignment.matches import HEADING, HEIGHT
+from streetbuild.alignment.matches import EAST, HEADING, HEIGHT, NORTH
 from streetbuild.alignment.polish import polish
 from streetbuild.alignment.priors import Priors
 from streetbuild.alignment.search import grid_steps_m, search
@@ -18,9 +18,13 @@ def align_sequences(survey: Survey, priors: Priors, settings: AlignmentSettings)
     fits = [search(survey, priors, image, steps_m) for image in range(len(survey.images))]
     choice = choose_offsets(np.stack([fit.log_likelihood for fit in fits]), steps_m, priors)
     heading_rad = np.array([fit.heading_rad[tuple(node)] for fit, node in zip(fits, choice.node, strict=True)])
-    state, sd_m = polish(survey, priors, survey.position + steps_m[choice.node], heading_rad)
+    state, sd = polish(survey, priors, survey.position + steps_m[choice.node], heading_rad, choice.stays)
+    sd_m = np.hypot(sd[:, EAST], sd[:, NORTH])
     sd_m = np.hypot(np.where(choice.ambiguous, np.maximum(sd_m, choice.spread_m), sd_m), _MAP_SD_M)
     # With no heading given and no clear place, any heading would be a guess, and put heights on the wrong houses.
     lost = choice.ambiguous & np.isnan(survey.heading_rad)
     position = np.where(lost[:, None], survey.position, state[:, :2])
-    return Poses(position, np.where(lost, np.nan, state[:, HEADING]), state[:, HEIGHT], sd_m, choice.ambiguous)
+    heading_rad = np.where(lost, np.nan, state[:, HEADING])
+    # In the wrong place, the heading was fitted to the wrong corners.
+    heading_sd_rad = np.where(choice.ambiguous & ~lost, priors.heading_sd_rad, sd[:, HEADING])
+    return Poses(position, heading_rad, heading_sd_rad, state[:, HEIGHT], sd[:, HEIGHT], sd_m, choice.ambiguous)

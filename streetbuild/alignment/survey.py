@@ -41,7 +41,9 @@ class Poses:
 
     position: np.ndarray
     heading_rad: np.ndarray
+    heading_sd_rad: np.ndarray
     camera_height_m: np.ndarray
+    camera_height_sd_m: np.ndarray
     position_sd_m: np.ndarray
     ambiguous: np.ndarray
 

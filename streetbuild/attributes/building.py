@@ -1,4 +1,4 @@
-"""All that the imagery says of one building."""
+"""All that the rays say of one building."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ import numpy as np
 from streetbuild.alignment.survey import Survey
 from streetbuild.attributes.eaves import wall_top_of
 from streetbuild.attributes.estimate import Estimate, weighted_quantile
-from streetbuild.attributes.floors import base_m, first_floor_of
 from streetbuild.attributes.readings import Reading
 from streetbuild.attributes.ridges import Roof, roof_of
-from streetbuild.attributes.storeys import count_storeys, is_sunken, rows_of
+from streetbuild.attributes.sills import sills_of
+from streetbuild.attributes.storeys import rows_of
 
 _WIDE_COLUMNS = 15
 _BEST_VIEWS = 12  # of each face; more add time and no accuracy
@@ -23,11 +23,11 @@ class Building:
     images: frozenset[int]
     scale_sd: float
     ambiguous: bool
+    range_m: float  # in its best view
     eave: Estimate | None
     roof: Roof | None
-    floor: Estimate | None
-    storeys: tuple[int, float] | None
-    evidence: dict[str, float]
+    sills: list[tuple[float, float, float]]
+    window_rows: np.ndarray
 
 
 def measure_building(survey: Survey, readings: list[Reading], ambiguous: np.ndarray) -> Building:
@@ -44,29 +44,14 @@ def measure_building(survey: Survey, readings: list[Reading], ambiguous: np.ndar
     topped = next(wide, next(iter(tops), None))
     front = by_face[faces[0]]
     weights = np.array([reading.weight for reading in front])
-
-    rows = rows_of(front)
-    shop_share = np.average([np.mean(r.profile["shop"] * r.range_m > 1) for r in front], weights=weights)
-    floor = first_floor_of(front, rows, shop_share)
-    for face in faces[1:]:
-        floor = floor or first_floor_of(by_face[face], rows_of(by_face[face]), 0)
-    eave = tops[topped].eave if topped is not None else None
-    evidence = {
-        "shop_share": shop_share,
-        "open_level_share": np.average(
-            [np.mean(r.profile["open_level"] * r.range_m > 0.25) for r in front], weights=weights
-        ),
-        "base_m": np.average([np.median(np.append(base_m(r), 0)) for r in front], weights=weights),
-        "sunken_window_m": max((row.top_m - row.bottom_m for row in rows if is_sunken(row)), default=0.0),
-    }
     return Building(
         faces[0],
         frozenset(reading.image for reading in readings),
         weighted_quantile(np.array([reading.scale_sd for reading in front]), weights),
         bool(np.average(ambiguous[[reading.image for reading in front]], weights=weights) > 0.5),
-        eave,
+        float(np.median(front[0].range_m)),
+        tops[topped].eave if topped is not None else None,
         roof_of(survey, topped, tops, readings) if topped is not None else None,
-        floor,
-        count_storeys(rows, eave, floor.value if floor else 0.3),
-        evidence,
+        [sill for face in faces for sill in sills_of(by_face[face])],
+        rows_of(front),
     )

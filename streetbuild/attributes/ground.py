@@ -12,7 +12,7 @@ from streetbuild.geometry.visibility import Sight
 _FARTHEST_M = 45.0
 _STEEPEST_SLOPE = 0.1
 _SLOPE_SD = 0.015
-_CAMERA_HEIGHT_SD_M = 0.12
+_KERB_SD_M = 0.11  # between the road and the ground beside it
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,8 @@ class GroundPlane:
         return Estimate(terms @ self.coefficients, np.sqrt(terms @ self.covariance @ terms + uneven_m**2))
 
 
-def fit_ground(profile: np.ndarray, sight: Sight, camera_height_m: float) -> GroundPlane:
+def fit_ground(profile: np.ndarray, sight: Sight, camera_height: Estimate) -> GroundPlane:
+    camera_height_m = camera_height.value
     grounded = np.isfinite(profile["foot"]) & (profile["below_foot"] == Pixel.GROUND) & (sight.range_m < _FARTHEST_M)
     rise_m = np.minimum(sight.range_m, _FARTHEST_M) * np.tan(profile["foot"]) + camera_height_m
     grounded &= np.abs(rise_m) < 0.5 + _STEEPEST_SLOPE * sight.range_m
@@ -46,7 +47,7 @@ def fit_ground(profile: np.ndarray, sight: Sight, camera_height_m: float) -> Gro
     sd_m = np.hypot(sd_m, 0.3 * np.bincount(wall, np.minimum(wander_m, 0.3))[wall] / np.sqrt(1 + columns[wall] / 25))
 
     expected = np.array([-camera_height_m, 0, 0])
-    prior = np.diag(1 / np.array([_CAMERA_HEIGHT_SD_M, _SLOPE_SD, _SLOPE_SD]) ** 2)
+    prior = np.diag(1 / np.array([np.hypot(_KERB_SD_M, camera_height.sd), _SLOPE_SD, _SLOPE_SD]) ** 2)
     coefficients = expected
     for tolerance in (5, 3, 2, 2):
         weighted = terms.T * share / (sd_m * (1 + ((up_m - terms @ coefficients) / (tolerance * sd_m)) ** 2)) ** 2

@@ -1,6 +1,5 @@
 """Measuring a block's buildings from aligned cameras."""
 
-import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ import shapely
 from streetbuild.alignment.links import link_faces
 from streetbuild.alignment.survey import Survey, survey_of
 from streetbuild.attributes.building import Building, measure_building
-from streetbuild.attributes.estimate import Z_90, Estimate
+from streetbuild.attributes.estimate import Estimate
 from streetbuild.attributes.readings import Reading, ground_of, read_faces
 from streetbuild.attributes.terraces import attached_to, heights_of
 from streetbuild.attributes.views import view_rows
@@ -22,20 +21,19 @@ from streetbuild.perception.observation import Observation
 from streetbuild.settings import AlignmentSettings, ViewSettings
 
 # Raise this whenever the same observations would give other poses or attributes, so that stored ones are made again.
-VERSION = 1
-_FOOT_SD_M = 0.05
-# A low plinth that looks like the pavement misleads every view alike, and only ever shortens a length.
-_MISSED_PLINTH_SD_M, _PLINTH_M = 0.13, 0.15
+VERSION = 2
 _NEIGHBOURS_M = 25.0
 _OCCLUDED_WITHIN_M = 50.0
-_EVIDENCE = ("shop_share", "open_level_share", "base_m", "sunken_window_m", "attached", "area_m2", "narrow_side_m")
-_LENGTHS = ("height_m", "eave_height_m", "first_floor_height_m")
-# This share of the eave's modelled doubt holds 90% of the truths on simulated streets. The others are left as modelled.
-_CALIBRATION = {"height_m": 1.0, "eave_height_m": 0.65, "first_floor_height_m": 1.0}
+# This share of the eave's modelled doubt holds 90% of the truths on simulated streets.
+_EAVE_CALIBRATION = 0.65
+_EASILY_MISTAKEN_SD, _MISTAKEN_SD = 0.15, 0.05  # for a neighbour in a terrace or far off, and for any other
+_FAR_M = 35.0  # where a wrong heading moves a line of sight by a house's width
+_MISTAKABLE_M = 10.0  # from close by, no pose is so wrong as to show a neighbour that is farther off
 _COLUMNS = (
-    *("building_id", "status", "n_views", "position_ambiguous", "storeys", "storeys_confidence", *_EVIDENCE),
-    *(f"{name}{part}" for name in _LENGTHS for part in ("", "_low", "_high", "_source")),
+    *("building_id", "status", "n_views", "position_ambiguous", "attached", "narrow_side_m", "sills", "window_rows"),
+    *("height_m", "height_m_sd", "eave_height_m", "eave_height_m_sd", "scale_sd", "identity_sd"),
 )
+VIEW_COLUMNS = (*(column.name for column in VIEWS), "quality", "scale_sd", "ground_sd_m")
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ def measure(
     alignment: AlignmentSettings,
     views: ViewSettings,
 ) -> Measured:
-    """A row for each owned building, and its views. Other footprints hide walls and lend their roofs."""
+    """What rays say of each owned building, and its views. Other footprints hide walls and lend their roofs."""
     survey = survey_of(footprints, cameras[cameras["heading_deg"].notna()], observations, views.max_distance_m)
     owned = np.flatnonzero(pd.Index(survey.building_ids).isin(list(owned_ids)))
     if survey.images.empty:
@@ -75,9 +73,8 @@ def measure(
     for index in owned.tolist():
         row = {"building_id": survey.building_ids[index], "n_views": 0}
         if index in buildings:
-            row |= _attributes(buildings[index], heights.get(index), bool(attached[index])) | _shape(
-                survey.shapes[index], len(attached[index])
-            )
+            row |= _attributes(buildings[index], heights.get(index), len(attached[index]), survey.shapes[index])
+            row["identity_sd"] = _identity_sd(buildings[index], bool(attached[index]), survey.shapes[index], tree)
         rows.append(row | {"status": "seen" if index in buildings else "occluded" if index in passed else "no_imagery"})
     return Measured(pd.DataFrame(rows, columns=_COLUMNS), _ranked(links))
 
@@ -91,7 +88,7 @@ def _read_images(
     settings: ViewSettings,
 ) -> tuple[dict[int, list[Reading]], list[dict[str, object]]]:
     building_of = survey.walls.faces.building
-    road_m, position_sd_m = survey.optional("ground_elevation_m"), survey.optional("position_sd_m")
+    road_m = survey.optional("ground_elevation_m")
     readings, links = defaultdict(list), []
     for image in range(len(survey.images)):
         sight = survey.sight(image)
@@ -103,7 +100,7 @@ def _read_images(
         if not len(views.face):
             continue
         ground = ground_of(survey, image, sight)
-        seen = read_faces(survey, image, sight, views, ground, position_sd_m[image])
+        seen = read_faces(survey, image, sight, views, ground)
         for reading in seen:
             readings[int(building_of[reading.face])].append(reading)
         views = views.only(np.isin(building_of[views.face], owned))
@@ -113,39 +110,36 @@ def _read_images(
     return readings, links
 
 
-def _attributes(building: Building, height: Estimate | None, attached: bool) -> dict[str, object]:
+def _attributes(
+    building: Building, height: Estimate | None, attached: int, footprint: shapely.Geometry
+) -> dict[str, object]:
+    corners = shapely.get_coordinates(shapely.oriented_envelope(footprint))
     row: dict[str, object] = {
         "n_views": len(building.images),
         "position_ambiguous": building.ambiguous,
-        **building.evidence,
+        "attached": attached,
+        "narrow_side_m": np.hypot(*np.diff(corners, axis=0).T).min(),
+        "sills": np.ravel(building.sills),
+        "window_rows": building.window_rows.ravel(),
+        "scale_sd": building.scale_sd,
     }
-    neighbour_sd = building.ambiguous * (0.15 if attached else 0.05)
-    foot_sd_m = _FOOT_SD_M if building.evidence["base_m"] > _PLINTH_M else _MISSED_PLINTH_SD_M
-    for name, estimate in zip(_LENGTHS, (height, building.eave, building.floor), strict=True):
-        if estimate is not None:
-            # An error of pose or footprint stretches every view alike, and an ambiguous pose may show the neighbour.
-            stretch_m = estimate.value * np.hypot(building.scale_sd, neighbour_sd)
-            sd_m = _CALIBRATION[name] * math.hypot(estimate.sd, stretch_m)
-            below_m, above_m = Z_90 * np.hypot(sd_m, (_FOOT_SD_M, foot_sd_m))
-            row[name], row[f"{name}_source"] = estimate.value, "imagery"
-            row[f"{name}_low"], row[f"{name}_high"] = max(estimate.value - below_m, 0), estimate.value + above_m
-    if building.storeys:
-        row["storeys"] = building.storeys[0]
-        row["storeys_confidence"] = building.storeys[1] * (0.7 if building.ambiguous else 1)
+    if height:
+        row["height_m"], row["height_m_sd"] = height
+    if building.eave:
+        row["eave_height_m"], row["eave_height_m_sd"] = building.eave.value, _EAVE_CALIBRATION * building.eave.sd
     return row
 
 
-def _shape(footprint: shapely.Geometry, attached: int) -> dict[str, object]:
-    corners = shapely.get_coordinates(shapely.oriented_envelope(footprint))
-    return {
-        "attached": attached,
-        "area_m2": footprint.area,
-        "narrow_side_m": np.hypot(*np.diff(corners, axis=0).T).min(),
-    }
+def _identity_sd(building: Building, attached: bool, footprint: shapely.Geometry, others: shapely.STRtree) -> float:
+    """The share by which a length may be off because a pose that fits more than one place shows another building."""
+    if not building.ambiguous:
+        return 0.0
+    if attached or building.range_m > _FAR_M:
+        return _EASILY_MISTAKEN_SD
+    return _MISTAKEN_SD if len(others.query(footprint, "dwithin", _MISTAKABLE_M)) > 1 else 0.0
 
 
 def _ranked(links: list[dict[str, object]]) -> pd.DataFrame:
-    names = [column.name for column in VIEWS]
-    views = pd.DataFrame(links, columns=[*names, "quality"])
+    views = pd.DataFrame(links, columns=VIEW_COLUMNS)
     views = views.sort_values(["building_id", "quality", "image_id"], ascending=[True, False, True], ignore_index=True)
-    return views.assign(rank=views.groupby("building_id").cumcount())[names]
+    return views.assign(rank=views.groupby("building_id").cumcount())

@@ -1,30 +1,35 @@
 """Storeys, foundation and use from one photo that has no pose and no footprint."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import ndimage
 
-from streetbuild.attributes.appearance import FOUNDATION_COLUMNS, STOREY_COLUMNS, TYPE_COLUMNS
-from streetbuild.attributes.plausible import joint, most_likely
-from streetbuild.classes import Pixel
+from streetbuild.appearance.cutouts import Cutout, photo_cutout
+from streetbuild.attributes.plausible import class_odds, joint, lower_level_of, most_likely
+from streetbuild.classes import BUILDING, Pixel
 
 LEAST_BUILDING_CHANCE = 0.1
 _TALL_COUNT_CHANCE = 0.6  # that the rows give a tall building's storeys exactly
 
 
-def decide_photos(appearance: pd.DataFrame, segmentations: Sequence[np.ndarray]) -> pd.DataFrame:
-    """From `Appearance`'s rows and each photo's class probabilities. A photo of no building gets nulls."""
-    decided = most_likely(
-        joint(*(appearance[names].to_numpy() for names in (FOUNDATION_COLUMNS, TYPE_COLUMNS, STOREY_COLUMNS)))
-    )
+def decide_photo(looks: Mapping[str, float], reading: Mapping[str, Any], classes: np.ndarray) -> dict[str, Any]:
+    """From `Appearance`'s row, the facade reader's, and each pixel's class probabilities. Nothing for no building."""
+    if looks["building"] < LEAST_BUILDING_CHANCE:
+        return {}
+    foundation, use, levels = class_odds([reading], looks, posed=False)
+    posterior = joint(foundation[None], use[None], np.array([[*levels[:2], levels[2:].max()]]))
+    decided = most_likely(posterior).to_dict("records")[0]
     # Only tall buildings are counted: on a house, a gable's window or a gap between piers passes for a row.
-    tall = decided.storeys == 3
-    for row in np.flatnonzero(tall).tolist():
-        decided.loc[row, "storeys"] = max(window_rows(segmentations[row]), 3)
-    decided.loc[tall, "storeys_confidence"] *= _TALL_COUNT_CHANCE
-    return decided.mask(appearance.building < LEAST_BUILDING_CHANCE, axis=0)
+    if decided["storeys"] == 3:
+        decided["storeys"] = max(window_rows(classes), 3)
+        decided["storeys_confidence"] *= _TALL_COUNT_CHANCE
+    return decided | lower_level_of(decided["foundation_type"], posterior[0].sum(axis=(1, 2)), [reading])
+
+
+def cutout_of(picture: np.ndarray, classes: np.ndarray) -> Cutout:
+    return photo_cutout(picture, np.isin(classes.argmax(axis=0), (*BUILDING, Pixel.STAIRS)))
 
 
 def window_rows(classes: np.ndarray) -> int:

@@ -1,13 +1,27 @@
 """Which foundations, uses, storey counts and floor heights go together. Written from building practice, not fitted."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-FOUNDATION_KINDS = ("slab", "crawl", "basement", "pier", "wall", "mobile")
+from streetbuild.appearance.reading import CLASSES, FOUNDATION_KINDS
+from streetbuild.columns import LOWER_LEVELS
+
 LOOKS_LIKE = {"pile": "pier", "fill": "slab"}  # the two codes that a picture cannot tell from another
 TYPES = ("residential", "commercial", "mobile_home")
 STOREY_BANDS = (1, 2, 3)  # the last stands for three or more
+# Under a mobile home is either skirting or nothing.
+LOWER_LEVEL_OF = {"slab": "none", "crawl": "none", "basement": "none", "pier": "open", "wall": "enclosed"}
+_WIDEST_MOBILE_HOME_M = 11.0  # a double-wide and a porch
+# The reader is best on a wall at a known scale, and SigLIP on a plain photo. The other one counts for this much.
+_SECOND_OPINION = 0.5
+_WRONG_CLASS_SHARE = 0.02
+_BASEMENT_WINDOWS_FOUND = {True: 0.6, False: 0.1}  # how often rays are taken to find them, with a basement and without
+# SigLIP tells a raised house from a low one, but not what closes the space under either.
+_ALIKE_TO_SIGLIP = (("crawl", "basement"), ("pier", "wall"))
 
 FLOOR_RANGE_M = {
     "slab": (0.0, 0.9),
@@ -38,6 +52,48 @@ def floor_fit(floor_m: np.ndarray, sd_m: np.ndarray | float) -> np.ndarray:
     low_m = np.where(low_m > 0, low_m, -np.inf)  # a floor read below the ground is still a low floor
     floor, sd = np.reshape(floor_m, (-1, 1)), np.maximum(np.reshape(sd_m, (-1, 1)), 1e-3)
     return np.nan_to_num(ndtr((high_m - floor) / sd) - ndtr((low_m - floor) / sd), nan=1.0)
+
+
+def foundation_fit(narrow_side_m: float, basement_windows: bool) -> np.ndarray:
+    """What the reader cannot see: the footprint's depth, and whether a low opening is a window or a vent."""
+    found = np.array([_BASEMENT_WINDOWS_FOUND[kind == "basement"] for kind in FOUNDATION_KINDS])
+    too_wide = (np.array(FOUNDATION_KINDS) == "mobile") & (narrow_side_m > _WIDEST_MOBILE_HOME_M)
+    return (found if basement_windows else 1 - found) * np.where(too_wide, _WRONG_CLASS_SHARE, 1)
+
+
+def class_odds(
+    readings: Sequence[Mapping[str, Any]], looks: Mapping[str, float] | None, *, posed: bool = True
+) -> list[np.ndarray]:
+    """Of each foundation, use and count of storeys, from the facade reader and from a row of `Appearance`."""
+    odds = []
+    for name, prefix in (("foundation_type", "foundation"), ("building_type", "type"), ("storeys", "storeys")):
+        kinds = np.minimum(CLASSES[name], STOREY_BANDS[-1]) if name == "storeys" else CLASSES[name]
+        zero_shot = np.array([looks[f"{prefix}_{kind}"] if looks else 1 for kind in kinds])
+        if name == "foundation_type" and posed and looks:
+            for pair in _ALIKE_TO_SIGLIP:
+                zero_shot[np.isin(kinds, pair)] = zero_shot[np.isin(kinds, pair)].sum()
+        read, zero_shot = _read(readings, name), zero_shot + _WRONG_CLASS_SHARE
+        odds.append(read * zero_shot**_SECOND_OPINION if posed else zero_shot * read**_SECOND_OPINION)
+    return odds
+
+
+def lower_level_of(foundation: str, chances: np.ndarray, readings: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The one that goes with the chosen foundation, and its probability given the `chances` of them all."""
+    under = np.array(
+        [[LOWER_LEVEL_OF.get(kind) == level for level in LOWER_LEVELS] for kind in FOUNDATION_KINDS], float
+    )
+    skirted_or_open = _read(readings, "lower_level")[:2]
+    under[FOUNDATION_KINDS.index("mobile"), :2] = skirted_or_open / skirted_or_open.sum()
+    level = under[FOUNDATION_KINDS.index(foundation)].argmax()
+    return {"lower_level": LOWER_LEVELS[level], "lower_level_confidence": chances @ under[:, level]}
+
+
+def _read(readings: Sequence[Mapping[str, Any]], name: str) -> np.ndarray:
+    """As with lengths, n views count as the root of n."""
+    odds = np.ones(len(CLASSES[name]))
+    for reading in readings:
+        odds *= (reading[name] + _WRONG_CLASS_SHARE) ** (1 / np.sqrt(len(readings)))
+    return odds
 
 
 def joint(foundation: np.ndarray, building_type: np.ndarray, storeys: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ _MOST_OBLIQUE_DEG = 72.0
 _FEWEST_COLUMNS = 5
 _FARTHEST_OPENING_SLANT = 0.35
 _RAY_SD_RAD = 0.002
+_ASSUMED_FOCAL_SD = 0.25  # phones and action cameras have from half to 1.3 times the assumed focal length
 _NEAREST_WALL_M = 1.5  # nearer than this, the pose or the footprint is wrong
 
 PLACED_OPENING = np.dtype(
@@ -35,7 +36,7 @@ class Reading:
     depth_m: float  # from the camera to the face's plane
     weight: float  # how good a view this is
     ray_sd_m: float
-    scale_sd: float  # the share by which pose and footprint errors may stretch every length
+    scale_sd: float  # the share by which errors of pose, footprint and lens may stretch every length
     # For each column that shows the face:
     profile: np.ndarray
     range_m: np.ndarray
@@ -46,11 +47,10 @@ class Reading:
         return self.range_m * np.tan(self.profile[boundary]) - self.ground.value
 
 
-def read_faces(
-    survey: Survey, image: int, sight: Sight, views: FaceViews, ground: GroundPlane, sd_m: float
-) -> list[Reading]:
-    """`sd_m` is the doubt in the camera's position."""
+def read_faces(survey: Survey, image: int, sight: Sight, views: FaceViews, ground: GroundPlane) -> list[Reading]:
     faces, observation = survey.walls.faces, survey.observations[image]
+    sd_m, turn_sd_deg = (np.nan_to_num(survey.optional(name)[image]) for name in ("position_sd_m", "heading_sd_deg"))
+    assumed_lens = observation.projection == "perspective" and np.isnan(survey.optional("focal_norm")[image])
     rays = direction_of(column_angles(COLUMNS) + sight.heading_rad)
     wall = np.isfinite(observation.profile["wall_top"])
     opening_column = column_of(observation.openings["azimuth"], COLUMNS)
@@ -88,7 +88,10 @@ def read_faces(
             placed[name] = seen[name]
 
         weight = float(np.sqrt(len(columns)) * np.median(slant[columns]) / (near_m + 10) / (1 + distance_m / 200))
-        scale_sd = float(np.hypot(sd_m / np.sqrt(2) / max(depth_m, 2), ground.misfit * min(1, 10 / max(depth_m, 1))))
+        map_sd = np.hypot(sd_m / np.sqrt(2) / max(depth_m, 2), ground.misfit * min(1, 10 / max(depth_m, 1)))
+        # A wrong heading slides the rays along a slanting wall, to a nearer or a farther part of it.
+        turn_sd = np.radians(turn_sd_deg) * np.tan(np.arccos(min(np.median(slant[columns]), 1)))
+        scale_sd = float(np.linalg.norm([map_sd, turn_sd, assumed_lens * _ASSUMED_FOCAL_SD]))
         facts = level, foot_seen, depth_m, weight, ray_sd_m, scale_sd
         readings.append(Reading(image, int(face), *facts, profile, range_m, along_m[columns], placed))
     return readings
@@ -108,4 +111,5 @@ def _ground_level(profile: np.ndarray, feet_m: np.ndarray, plane: Estimate, ray_
 
 
 def ground_of(survey: Survey, image: int, sight: Sight) -> GroundPlane:
-    return fit_ground(survey.observations[image].profile, sight, survey.images["camera_height_m"].iat[image])
+    height_m, sd_m = (survey.optional(name)[image] for name in ("camera_height_m", "camera_height_sd_m"))
+    return fit_ground(survey.observations[image].profile, sight, Estimate(height_m, np.nan_to_num(sd_m)))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from streetbuild.errors import StreetbuildError
+from streetbuild.perception.pretrained import pretrained
 
 MODEL = "google/siglip-base-patch16-224"
 SIDE = 224
@@ -35,7 +35,7 @@ class Siglip:
 
     def embed_sentences(self, sentences: Sequence[str]) -> np.ndarray:
         # The model reads its answer at the 64th token, so every sentence is padded to that length.
-        tokenizer = _pretrained("PreTrainedTokenizerFast")  # the model's own class would need sentencepiece
+        tokenizer = pretrained("PreTrainedTokenizerFast", MODEL)  # the model's own class would need sentencepiece
         tokens = tokenizer(list(sentences), padding="max_length", max_length=64, truncation=True)
         return _pooled(self._load("SiglipTextModel"), np.array(tokens["input_ids"]))
 
@@ -43,19 +43,7 @@ class Siglip:
         from streetbuild.perception.devices import chosen_device, precision_on  # it imports torch
 
         device = chosen_device(self._device)
-        return _pretrained(tower).to(device, precision_on(device)).eval()
-
-
-def _pretrained(kind: str) -> Any:
-    import transformers
-
-    # Loading one tower would list every weight of the other as unexpected.
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        return getattr(transformers, kind).from_pretrained(MODEL)
-    except OSError as error:
-        raise StreetbuildError(f"{MODEL} cannot be loaded; the first use downloads it (0.8 GB): {error}") from error
+        return pretrained(tower, MODEL).to(device, precision_on(device)).eval()
 
 
 def _pooled(tower: Any, inputs: np.ndarray) -> np.ndarray:

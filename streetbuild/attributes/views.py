@@ -63,6 +63,8 @@ def view_rows(
                 "right_north_m": right[1],
                 "ground_up_m": ground_up_m,
                 "top_up_m": top_up_m,
+                "scale_sd": reading.scale_sd if reading else np.nan,
+                "ground_sd_m": reading.ground.sd if reading else np.nan,
                 "quality": reading.weight * inside * views.visible_share[view] * (1 + reading.foot_seen)
                 if reading
                 else 0.0,

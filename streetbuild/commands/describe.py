@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from streetbuild.attributes.appearance import Appearance
-from streetbuild.attributes.photo import decide_photos
+from streetbuild.attributes.photo import cutout_of, decide_photo
 from streetbuild.attributes.siglip import Siglip
 from streetbuild.errors import ImageError, InputError
 from streetbuild.io import storage
@@ -21,7 +21,7 @@ from streetbuild.style.classifier import ELEMENT_COLUMNS, StyleClassifier
 from streetbuild.style.explain import explanation
 
 DECODED_WIDTH = 1024
-ATTRIBUTES = ("storeys", "foundation_type", "building_type", "style", "dome_style")
+ATTRIBUTES = ("storeys", "foundation_type", "building_type", "style", "dome_style", "lower_level")
 COLUMNS = ("file", *(name + end for name in ATTRIBUTES for end in ("", "_confidence")))
 
 
@@ -79,7 +79,9 @@ class _Describer:
     """The models, sharing one embedding and one segmentation of each photo."""
 
     def __init__(self, models: Models, styles: PathLike | None, device: str | None) -> None:
-        trained = models.of("style")
+        from streetbuild.appearance.reader import Reader  # it imports torch
+
+        trained, self._reader = models.of("style"), Reader(device)
         self._siglip = Siglip(device)
         self._appearance = Appearance(siglip=self._siglip)
         self._style = StyleClassifier(device, self._siglip, styles, trained.weights() if trained else None)
@@ -91,13 +93,18 @@ class _Describer:
 
     def describe(self, picture: np.ndarray) -> tuple[pd.Series, pd.DataFrame]:
         embeddings, segmentations = self._siglip.embed_pictures([picture]), [self._style.segment(picture)]
-        values = decide_photos(self._appearance.classify_embeddings(embeddings), segmentations)
+        looks = self._appearance.classify_embeddings(embeddings).iloc[0]
+        reading = self._reader.read([cutout_of(picture, segmentations[0])]).iloc[0]
+        values = pd.DataFrame([{"building_type": None} | decide_photo(looks, reading, segmentations[0])])
         if values.building_type.isna().all():
             values["problem"] = "it seems to show no building"
         elif self._estimator:
             from streetbuild.networks.subjects import Subject
 
-            values = values.assign(**self._estimator.estimate([Subject(picture)]).dropna(axis=1))
+            estimates = self._estimator.estimate([Subject(picture)]).dropna(axis=1)
+            if "foundation_type" in estimates and estimates.foundation_type[0] != values.foundation_type[0]:
+                values = values.drop(columns=["lower_level", "lower_level_confidence"])
+            values = values.assign(**estimates)
         styled = self._style.classify([picture], embeddings, segmentations)
         return values.join(styled.styles).iloc[0], styled.elements
 

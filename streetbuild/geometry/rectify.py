@@ -74,17 +74,30 @@ def facade_picture(
     longest: int = 768,
 ) -> tuple[np.ndarray, Window]:
     """A face as if seen squarely, from a row of `cameras` and a row of `views`."""
-    left = np.array([view["left_east_m"], view["left_north_m"], 0.0])
-    along = np.array([view["right_east_m"], view["right_north_m"], 0.0]) - left
-    length_m = float(np.linalg.norm(along))
+    left, right = (np.array([view[f"{end}_east_m"], view[f"{end}_north_m"]]) for end in ("left", "right"))
+    length_m = float(np.linalg.norm(right - left))
     width_m, height_m = length_m + 2 * margin_m, view["top_up_m"] - view["ground_up_m"] + 2 * margin_m
     scale = min(pixels_per_m, longest / max(width_m, height_m))
+    size = max(round(width_m * scale), 1), max(round(height_m * scale), 1)
+    along, top_m = (right - left) / length_m, view["top_up_m"] + margin_m
+    ends = left - margin_m * along, left + (size[0] / scale - margin_m) * along
+    rectified = wall_picture(picture, camera, ends, (top_m - size[1] / scale, top_m), size)
+    return rectified, Window(height_m - margin_m, margin_m, scale)
+
+
+def wall_picture(
+    picture: np.ndarray,
+    camera: Mapping[str, Any],
+    ends: tuple[np.ndarray, np.ndarray],
+    up_m: tuple[float, float],
+    size: tuple[int, int],
+) -> np.ndarray:
+    """An upright rectangle, from its left and right end and its bottom and top, all measured from the camera."""
     to_world = camera_to_world(camera["heading_deg"], camera["pitch_deg"], camera["roll_deg"])
-    corner = (left - margin_m * along / length_m + [0, 0, view["top_up_m"] + margin_m]) @ to_world
-    rightward, downward = along / length_m / scale @ to_world, -to_world[2] / scale
+    corner = np.append(ends[0], up_m[1]) @ to_world
+    rightward, downward = (ends[1] - ends[0]) / size[0] @ to_world[:2], (up_m[0] - up_m[1]) / size[1] * to_world[2]
 
     def rays(x: np.ndarray, y: np.ndarray) -> np.ndarray:
         return corner + x[..., None] * rightward + y[..., None] * downward
 
-    size = max(round(width_m * scale), 1), max(round(height_m * scale), 1)
-    return resample(picture, Lens.from_row(camera), rays, *size), Window(height_m - margin_m, margin_m, scale)
+    return resample(picture, Lens.from_row(camera), rays, *size)

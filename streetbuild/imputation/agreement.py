@@ -13,7 +13,7 @@ def compare(buildings: pd.DataFrame, known: pd.DataFrame) -> pd.DataFrame:
     A length is right when its interval holds the known value. The two tables have the same rows.
     """
     checks = []
-    for name in (*IMPUTED, "style"):
+    for name in (*IMPUTED, "lower_level", "style"):
         both = (buildings[f"{name}_source"] == "imagery") & known[name].notna()
         seen, truth = buildings[both], known.loc[both, name]
         if name.endswith("_m"):

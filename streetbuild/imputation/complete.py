@@ -16,11 +16,12 @@ from streetbuild.imputation.agreement import compare
 from streetbuild.imputation.estimate import Estimate, estimates
 from streetbuild.imputation.features import Places
 from streetbuild.imputation.ground import ELEVATION, GROUND
+from streetbuild.imputation.lower_level import add_lower_level
 from streetbuild.imputation.occupancy import add_occupancy, type_of_occupancy
 from streetbuild.imputation.rules import FLOOR, IMPUTED, LABELS, TYPE, agrees, as_numbers
 from streetbuild.io.known import VALUES, datum_name
 
-VERSION = 1  # raise it whenever the same input gives other rows
+VERSION = 2  # raise it whenever the same input gives other rows
 
 _ATTRIBUTES = tuple(column.name for column in (*LENGTHS, *CATEGORIES))
 _DTYPES = {
@@ -55,12 +56,14 @@ def complete(
     checks = compare(table[owned], given[owned])
     _apply_known(table, given)
     _drop_contradicted(table)
+    table["first_floor_quantiles_m"] = table.first_floor_quantiles_m.where(table[f"{FLOOR}_source"] == "imagery")
 
     usable = (buildings.problem.isna() if "problem" in buildings else buildings.geometry.notna()).to_numpy()
     if (usable & owned).any():
         _impute(table, buildings, usable, owned)
     table = table[owned].reset_index(drop=True)
     ground.add_floor_elevation(table)
+    add_lower_level(table)
     add_occupancy(table)
     table["storeys"] = table.storeys.astype("Int32")
     rest = buildings[owned].drop(columns=list(_DTYPES), errors="ignore").reset_index(drop=True)

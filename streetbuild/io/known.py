@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from streetbuild.columns import BUILDING_TYPES, CATEGORIES, FOUNDATIONS, LENGTHS
+from streetbuild.columns import BUILDING_TYPES, CATEGORIES, FOUNDATIONS, LENGTHS, LOWER_LEVELS
 from streetbuild.errors import InputError
 from streetbuild.io.storage import PathLike
 from streetbuild.io.tables import POSITION_NAMES, header_name, numbers, read_table, refuse_rows, texts
@@ -113,6 +113,7 @@ def _categories(table: pd.DataFrame) -> dict[str, pd.Series]:
     return {
         "storeys": np.floor(storeys),  # the half of a storey and a half is an attic
         "foundation_type": _one_of(table, _words(table, "foundation_type"), FOUNDATIONS, _OTHER_FOUNDATION_NAMES),
+        "lower_level": _one_of(table, _words(table, "lower_level", keep="none"), LOWER_LEVELS, {}),
         "building_type": _one_of(table, _words(table, "building_type"), BUILDING_TYPES, {}),
         "occupancy": _one_of(table, occupancy, OCCUPANCIES, {}),
         "style": _words(table, "style"),
@@ -120,9 +121,9 @@ def _categories(table: pd.DataFrame) -> dict[str, pd.Series]:
     }
 
 
-def _words(table: pd.DataFrame, column: str) -> pd.Series:
+def _words(table: pd.DataFrame, column: str, keep: str | None = None) -> pd.Series:
     words = texts(table, column).map(header_name, na_action="ignore").astype("str").rename(column)
-    return words.mask(words.isin(("", "na", "n_a", "nan", "none", "null", "unknown")))
+    return words.mask(words.isin(("", "na", "n_a", "nan", "none", "null", "unknown")) & (words != keep))
 
 
 def _one_of(table: pd.DataFrame, words: pd.Series, allowed: tuple[str, ...], others: Mapping[str, str]) -> pd.Series:

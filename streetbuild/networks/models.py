@@ -1,5 +1,6 @@
 """The trained models that one command is given, and what they change in its table. Importable without torch."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -14,6 +15,9 @@ from streetbuild.perception.version import perception_version
 
 PERCEIVING: tuple[Recipe, ...] = ("heads", "detector", "similarity")
 ESTIMATING: tuple[Recipe, ...] = ("height", "tbff", "trencnet")
+_FLOOR, _QUANTILES = "first_floor_height_m", "first_floor_quantiles_m"
+# What was read along with a value, and goes when an estimate replaces that.
+_READ_WITH = {_FLOOR: [_QUANTILES], "foundation_type": ["lower_level", "lower_level_confidence", "lower_level_source"]}
 _NEED_NO_POSE: tuple[Recipe, ...] = ("height", "trencnet", "style")
 
 
@@ -68,17 +72,26 @@ def read_models(folders: Iterable[PathLike] | None, *, use: Literal["run", "desc
 
 
 def rescaled(buildings: pd.DataFrame, scales: dict[str, float]) -> pd.DataFrame:
+    """Each interval, and the floor's quantiles, stretched about the value."""
     buildings = buildings.copy()
     for name, scale in scales.items():
         value = buildings[name].astype(float)
-        # The upper half, because the lower one may have been cut at the ground.
-        margin_m = scale * (buildings[f"{name}_high"].astype(float) - value)
-        buildings[f"{name}_low"], buildings[f"{name}_high"] = (value - margin_m).clip(lower=0), value + margin_m
+        for end in (f"{name}_low", f"{name}_high"):
+            buildings[end] = (value + scale * (buildings[end].astype(float) - value)).clip(lower=0)
+        if name == _FLOOR and _QUANTILES in buildings:
+            buildings[_QUANTILES] = [
+                json.dumps((at + scale * (np.array(json.loads(listed)) - at)).clip(0).round(3).tolist())
+                if isinstance(listed, str)
+                else None
+                for at, listed in zip(value, buildings[_QUANTILES], strict=True)
+            ]
     return buildings
 
 
 def _overruled(buildings: pd.DataFrame, estimates: pd.DataFrame) -> pd.DataFrame:
     estimates = estimates.reindex(buildings["building_id"]).set_axis(buildings.index)
+    if "status" in buildings:  # the reader may have found no building in the view
+        estimates = estimates.where(buildings["status"] == "seen", axis=0)
     buildings = buildings.reindex(columns=buildings.columns.union(estimates.columns, sort=False))
     if "storeys" in estimates:  # the last class stands for three or more, and the windows say how many
         counted = buildings["storeys"].astype(float)
@@ -88,6 +101,8 @@ def _overruled(buildings: pd.DataFrame, estimates: pd.DataFrame) -> pd.DataFrame
         for column in estimates.columns.intersection([name, f"{name}_low", f"{name}_high", f"{name}_confidence"]):
             buildings[column] = estimates[column].where(given, buildings[column])
         buildings[f"{name}_source"] = np.where(given, "imagery", buildings.get(f"{name}_source"))
+        for column in buildings.columns.intersection(_READ_WITH.get(name, [])):
+            buildings[column] = buildings[column].mask(given)
 
     # A measured height gives way to an estimated one that it contradicts.
     height_m, eave_m = (buildings[name].astype(float) for name in ("height_m", "eave_height_m"))

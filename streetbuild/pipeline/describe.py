@@ -14,7 +14,8 @@ import pandas as pd
 import ray
 from PIL import Image
 
-from streetbuild.attributes.decide import wants_appearance
+from streetbuild.appearance.cutouts import Cutout
+from streetbuild.attributes.looks import DECODE_WIDTH, looks_of, readings_of, wants_appearance
 from streetbuild.errors import ImageError
 from streetbuild.geometry.rectify import facade_picture
 from streetbuild.perception.pictures import decode
@@ -24,8 +25,6 @@ from streetbuild.pipeline.image_files import read_image
 from streetbuild.pipeline.plan import Block
 from streetbuild.pipeline.store import Tables, digest
 from streetbuild.pipeline.workers import TASK_RETRIES, Batcher, Pool, finished
-
-_DECODE_WIDTH = 3000
 
 type Facade = tuple[dict[str, Any], np.ndarray]  # a row of `views`, and its picture
 
@@ -90,16 +89,20 @@ class DescribeBlocks:
         parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
         best: list[Facade] = []
         files = self._files(block, cameras["image_id"])
-        for image_id, rows in views[wanted].groupby("image_id"):
+        looks = looks_of(buildings, views)
+        for image_id in sorted({*views["image_id"][wanted], *looks["image_id"]}):
+            rows, own_looks = views[wanted & (views["image_id"] == image_id)], looks[looks["image_id"] == image_id]
             data = read_image(files[image_id])
             if isinstance(data, ImageError):
                 raise data
-            picture = decode(data, min_width=_DECODE_WIDTH)
+            picture = decode(data, min_width=DECODE_WIDTH)
             camera = cameras[cameras["image_id"] == image_id].to_dict("records")[0]
+            if len(own_looks):
+                parts["readings"].append(readings_of(picture, camera, own_looks, self._read))
             facades = [(view, facade_picture(picture, camera, view)[0]) for view in rows.to_dict("records")]
             firsts = [(view, facade) for view, facade in facades if view["rank"] == 0 and view["building_id"] in seen]
             best += firsts
-            if settings.crops:
+            if settings.crops and facades:
                 parts["crops"].append(_crops(facades))
             if estimating and firsts:
                 parts["estimates"].append(self._estimates(picture, camera, [view for view, _ in firsts]))
@@ -117,6 +120,9 @@ class DescribeBlocks:
             files |= dict(images.loc[images["image_id"].isin(image_ids), ["image_id", "file"]].to_numpy())
         return files
 
+    def _read(self, cutouts: Sequence[Cutout]) -> pd.DataFrame:
+        return pd.concat(self._batcher.map(self._reader.read, cutouts), ignore_index=True)
+
     def _judged(self, facades: Sequence[Facade]) -> Tables:
         views = pd.DataFrame([view for view, _ in facades])[["building_id", "image_id"]]
         pictures = [picture for _, picture in facades]
@@ -133,6 +139,10 @@ class DescribeBlocks:
 
         found = self._batcher.map(self._estimator.estimate, [Subject(picture, camera, view) for view in views])
         return pd.concat(found).assign(building_id=[view["building_id"] for view in views])
+
+    @cached_property
+    def _reader(self) -> Any:
+        return self._job.science.reader(self._pool.device, self._pool.threads)
 
     @cached_property
     def _siglip(self) -> Any:

@@ -53,9 +53,11 @@ def _decided(job: Job, earlier: Results) -> pd.DataFrame:
     measured = joined_checkpoints(job, "measure", earlier, "buildings").get("buildings")
     if measured is None:
         return pd.DataFrame(columns=["building_id", "status", "n_views"]).astype({"building_id": "str"})
-    described = joined_checkpoints(job, "describe", earlier, "appearance", "estimates", "styles")
+    described = joined_checkpoints(job, "describe", earlier, "readings", "appearance", "estimates", "styles")
     described = {name: table.set_index("building_id") for name, table in described.items()}
-    decided = job.science.models.apply(decide(measured, described.get("appearance")), described.get("estimates"))
+    decided = decide(measured, described.get("readings"), described.get("appearance"))
+    decided = job.science.models.apply(decided, described.get("estimates"))
     if "styles" in described:
-        decided = decided.join(described["styles"], on="building_id")
+        styles = described["styles"].filter(decided["building_id"][decided["status"] == "seen"], axis=0)
+        decided = decided.join(styles, on="building_id")
     return decided.filter([column.name for column in BUILDINGS])

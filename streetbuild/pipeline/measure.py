@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from streetbuild.attributes.decide import wants_appearance
 from streetbuild.pipeline.context import Job, points_of, with_geometry
 from streetbuild.pipeline.flow import Result, Results, needed
 from streetbuild.pipeline.plan import Block
@@ -32,6 +31,4 @@ def measure_block(job: Job, block: Block, earlier: Results) -> Result:
         measured = job.science.measure(footprints, own["building_id"].tolist(), cameras, observations, job.settings)
         buildings, shown_in = measured.buildings, cameras[cameras["image_id"].isin(measured.views["image_id"])]
         job.store.save("measure", key, {"buildings": buildings, "views": measured.views, "cameras": shown_in})
-    of_all_seen = job.settings.style or job.settings.crops or job.science.models.estimating
-    describe = (buildings["status"] == "seen") if of_all_seen else wants_appearance(buildings)
-    return Result(key, reused=reused, notes={"describe": bool(describe.any())})
+    return Result(key, reused=reused, notes={"describe": bool((buildings["status"] == "seen").any())})

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from streetbuild.alignment.align import IMAGE_HALO_M, REACH_M, align
+from streetbuild.appearance.version import reader_version
 from streetbuild.attributes import measure
 from streetbuild.attributes.siglip import MODEL, Siglip
 from streetbuild.networks.models import Models
@@ -30,7 +31,7 @@ class Science:
             "streetbuild": version("streetbuild"),
             "perception": self.models.perception_version,
             "measurement": str(measure.VERSION),
-            "description": f"{MODEL} {self.models.describe_version}".strip(),
+            "description": f"{MODEL} {reader_version()} {self.models.describe_version}".strip(),
             **self.models.versions,
         }
 
@@ -60,11 +61,21 @@ class Science:
             footprints, owned_ids, cameras, _decoded(observations), settings.alignment, settings.views
         )
 
-    def siglip(self, device: str, threads: int) -> Siglip:
-        import torch
+    def reader(self, device: str, threads: int) -> Any:
+        from streetbuild.appearance.reader import Reader
 
-        torch.set_num_threads(threads)
+        _use_threads(threads)
+        return Reader(device)
+
+    def siglip(self, device: str, threads: int) -> Siglip:
+        _use_threads(threads)
         return Siglip(device)
+
+
+def _use_threads(threads: int) -> None:
+    import torch
+
+    torch.set_num_threads(threads)
 
 
 def _decoded(observations: Mapping[str, bytes]) -> dict[str, Observation]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from streetbuild.columns import BUILDING_TYPES, CATEGORIES, FOUNDATIONS, LENGTHS, STATUSES
+from streetbuild.columns import BUILDING_TYPES, CATEGORIES, FOUNDATIONS, LENGTHS, LOWER_LEVELS, STATUSES
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ ATTRIBUTES = tuple(
         ("first_floor_elevation_m", "First-floor elevation", "length", ()),
         ("storeys", "Storeys", "count", ()),
         ("foundation_type", "Foundation", "category", FOUNDATIONS),
+        ("lower_level", "Lower level", "category", LOWER_LEVELS),
         ("building_type", "Use", "category", BUILDING_TYPES),
         ("occupancy", "Occupancy", "category", ()),
         ("style", "Style", "category", ()),

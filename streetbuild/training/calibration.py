@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from streetbuild.appearance.reader import Reader
+from streetbuild.attributes.decide import decide
+from streetbuild.attributes.looks import DECODE_WIDTH, looks_of, readings_of
 from streetbuild.attributes.measure import measure
 from streetbuild.errors import InputError
 from streetbuild.io import storage
 from streetbuild.perception.observation import Observation
 from streetbuild.perception.perceiver import Perceiver
+from streetbuild.perception.pictures import decode
 from streetbuild.settings import AlignmentSettings, ViewSettings
 from streetbuild.training.scores import covering_factor
 from streetbuild.training.sources import Run, in_threads
@@ -54,14 +58,19 @@ def surveyed_blocks(run: Run, truth: pd.DataFrame, most_images: int) -> list[Sur
     return blocks
 
 
-def recalibrate(blocks: list[Surveyed], perceiver: Perceiver) -> tuple[dict[str, float], dict[str, Any]]:
+def recalibrate(
+    blocks: list[Surveyed], perceiver: Perceiver, reader: Reader
+) -> tuple[dict[str, float], dict[str, Any]]:
     """The factors, and their coverage when each block is judged by the factors of the others."""
-    measured = pd.concat([_measured(block, perceiver).assign(block=number) for number, block in enumerate(blocks)])
+    measured = pd.concat(
+        [_measured(block, perceiver, reader).assign(block=number) for number, block in enumerate(blocks)]
+    )
     truth = pd.concat([block.truth for block in blocks]).reindex(measured.index)
     scales, metrics = {}, {}
     for name in LENGTHS:
-        value_m, high_m = measured[name].astype(float), measured[f"{name}_high"].astype(float)
-        ratios = ((truth[name] - value_m).abs() / (high_m - value_m)).dropna()
+        value_m, low_m, high_m = (measured[name + part].astype(float) for part in ("", "_low", "_high"))
+        margin_m = (high_m - value_m).where(truth[name] > value_m, value_m - low_m).clip(lower=0.01)
+        ratios = ((truth[name] - value_m).abs() / margin_m).dropna()
         block = measured["block"][ratios.index]
         if len(ratios) < MIN_VALUES or block.nunique() < 2:
             continue
@@ -71,7 +80,7 @@ def recalibrate(blocks: list[Surveyed], perceiver: Perceiver) -> tuple[dict[str,
             "buildings": len(ratios),
             "mae_m": (truth[name] - value_m).abs().mean(),
             "scale": scales[name],
-            "coverage_90_before": truth[name].between(measured[f"{name}_low"], high_m)[ratios.index].mean(),
+            "coverage_90_before": truth[name].between(low_m, high_m)[ratios.index].mean(),
             "coverage_90": np.mean(ratios <= left_out),
         }
     return scales, metrics
@@ -82,12 +91,17 @@ def _read(file: str) -> bytes:
         return storage.read_bytes(file)
 
 
-def _measured(block: Surveyed, perceiver: Perceiver) -> pd.DataFrame:
+def _measured(block: Surveyed, perceiver: Perceiver, reader: Reader) -> pd.DataFrame:
     """With the run's poses, but with the new weights: the factors are for those."""
     seen = perceiver.observe(list(zip(block.files, block.cameras.to_dict("records"), strict=True)))
     pairs = zip(block.cameras["image_id"], seen, strict=True)
     observations = {name: observation for name, observation in pairs if isinstance(observation, Observation)}
     settings = AlignmentSettings(), ViewSettings()
-    return measure(block.footprints, block.truth.index, block.cameras, observations, *settings).buildings.set_index(
-        "building_id"
-    )
+    rays = measure(block.footprints, block.truth.index, block.cameras, observations, *settings)
+    looks = dict(list(looks_of(rays.buildings, rays.views).groupby("image_id")))
+    readings = [
+        readings_of(decode(file, min_width=DECODE_WIDTH), camera, looks[camera["image_id"]], reader.read)
+        for file, camera in zip(block.files, block.cameras.to_dict("records"), strict=True)
+        if camera["image_id"] in looks
+    ]
+    return decide(rays.buildings, pd.concat(readings) if readings else None, None).set_index("building_id")

@@ -7,9 +7,9 @@ import pytest
 
 from streetbuild.attributes.eaves import wall_top_of
 from streetbuild.attributes.estimate import Estimate, fuse
-from streetbuild.attributes.floors import first_floor_of
 from streetbuild.attributes.readings import PLACED_OPENING, Reading
-from streetbuild.attributes.storeys import Row, count_storeys
+from streetbuild.attributes.sills import sills_of
+from streetbuild.attributes.storeys import storey_chances
 from streetbuild.classes import Pixel
 from streetbuild.perception.observation import PROFILE
 
@@ -44,25 +44,19 @@ def test_an_overhang_is_triangulated_from_near_and_far_views():
     assert wall_top_of(views, 8).eave.value == pytest.approx(15, abs=0.15)
 
 
-@pytest.mark.parametrize("below", [Pixel.STAIRS, Pixel.DOOR, Pixel.FOUNDATION])
-def test_the_main_door_wins_over_a_basement_door(below):
-    doors = [(1, 0.0, 1.3, Pixel.GROUND), (5, 1.4, 4.2, below)]
-    floor = first_floor_of([reading(doors=doors)], [Row(3.5, 2.3, 4.7)], 0)
-    assert floor.value == pytest.approx(1.4, abs=0.02)
+def test_each_whole_door_gives_one_sill_however_many_views_show_it():
+    doors = [(1, 0.0, 1.3, Pixel.GROUND), (3, 1.9, 3.8, Pixel.OBJECT), (5, 1.4, 3.5, Pixel.STAIRS)]
+    ((height_m, _, seen),) = sills_of([reading(doors=doors)] * 3)
+    assert (height_m, seen) == pytest.approx((1.4, 3))
 
 
-def test_a_hidden_sill_is_read_from_the_doors_head_with_more_doubt():
-    seen, hidden = (
-        first_floor_of([reading(doors=[door])], [], 0)
-        for door in [(5, 0.3, 2.45, Pixel.GROUND), (5, 1.4, 2.45, Pixel.OBJECT)]
-    )
-    assert hidden.value == pytest.approx(seen.value, abs=0.05)
-    assert hidden.sd > 3 * seen.sd
+def counted(rows, eave, floor_m):
+    return 1 + storey_chances(np.array(rows), eave, floor_m, np.ones(4)).argmax()
 
 
 def test_storeys_count_a_shop_floor_but_not_dormers_or_a_basement():
-    upper = [Row(middle_m, middle_m - 0.8, middle_m + 0.8) for middle_m in (5.5, 8.6, 11.7)]
-    assert count_storeys([Row(0.4, 0.1, 0.7), *upper, Row(14.8, 14.2, 15.4)], Estimate(13.4, 0.2), 0.1)[0] == 4
+    upper = [(middle_m - 0.8, middle_m + 0.8) for middle_m in (5.5, 8.6, 11.7)]
+    assert counted([(0.1, 0.7), *upper, (14.2, 15.4)], Estimate(13.4, 0.2), 0.1) == 4
 
 
 def test_fusing_ignores_an_outlier_and_stops_gaining_from_more_views():
@@ -92,5 +86,4 @@ def test_glimpses_with_a_taller_building_behind_do_not_outvote_a_clear_view():
     ],
 )
 def test_storeys_survive_a_missing_row_and_a_doubtful_eave(middles_m, eave, storeys):
-    rows = [Row(middle_m, middle_m - 0.7, middle_m + 0.7) for middle_m in middles_m]
-    assert count_storeys(rows, eave, 0.3)[0] == storeys
+    assert counted([(middle_m - 0.7, middle_m + 0.7) for middle_m in middles_m], eave, 0.3) == storeys

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ import pytest
 from streetbuild.attributes.decide import decide
 from streetbuild.attributes.measure import measure
 from streetbuild.settings import AlignmentSettings, ViewSettings
+from tests.attributes.readings import read_as, table_of
 from tests.exact_streets import exact_street
 
 SCENES = [(1, "terraces"), (3, "coast"), (4, "city")]
@@ -18,7 +21,14 @@ def measured(street, *, cameras=None, footprints=None, owned=None):
 
 
 def decided(street, **changes):
-    return decide(measured(street, **changes).buildings, None).set_index("building_id").loc[street.truth.index]
+    """The reader's part is a floor that is 0.1 m off, so that whatever is sharper comes from the rays."""
+    rough = {"scale_sd": 1, "sd_m": 0.2}
+    readings = table_of(
+        (name, read_as(row.first_floor_height_m + 0.1, **rough)) for name, row in street.truth.iterrows()
+    )
+    return (
+        decide(measured(street, **changes).buildings, readings, None).set_index("building_id").loc[street.truth.index]
+    )
 
 
 @pytest.mark.parametrize("scene", SCENES, ids=str)
@@ -47,25 +57,6 @@ def test_a_mansard_is_not_taken_for_a_towering_ridge():
     assert (decided(street).height_m - street.truth.height_m)[mansards].abs().max(skipna=False) < 1
 
 
-def test_foundations_and_mobile_homes_are_told_apart():
-    street = exact_street(3, "coast")
-    found = decided(street)
-    assert {"slab", "pier", "mobile"} <= set(street.truth.foundation_type)
-    assert list(found.foundation_type) == list(street.truth.foundation_type)
-    assert list(found.building_type) == list(street.truth.building_type)
-
-
-def test_appearance_cannot_make_a_tall_house_mobile_or_put_a_slab_in_the_air():
-    street = exact_street(1, "terraces")
-    buildings = measured(street, owned=street.truth.index).buildings
-    names = ["foundation_mobile", "foundation_slab", "type_mobile_home", "foundation_basement", "type_residential"]
-    looks = pd.DataFrame([[0.5, 0.5, 1, 0, 0]] * len(buildings), buildings.building_id, names)
-    found = decide(buildings, looks)
-    assert "mobile_home" not in set(found.building_type)
-    assert (found.first_floor_height_m > 1.5).any()
-    assert "slab" not in set(found.foundation_type[found.first_floor_height_m > 1.5])
-
-
 def test_a_doubtful_pose_widens_intervals_however_many_views_there_are():
     street = exact_street(1, "terraces")
 
@@ -75,6 +66,22 @@ def test_a_doubtful_pose_widens_intervals_however_many_views_there_are():
 
     assert width_m(position_sd_m=1.0) > 2 * width_m()
     assert width_m(position_ambiguous=True) > 2 * width_m()
+
+
+def test_an_assumed_focal_length_and_camera_height_widen_intervals():
+    street = exact_street(3, "coast")
+    photos = {name: replace(each, projection="perspective") for name, each in street.observations.items()}
+    known, assumed = (
+        decided(replace(street, observations=photos), cameras=street.cameras.assign(focal_norm=focal))
+        for focal in (0.8, np.nan)
+    )
+    for name in ("first_floor_height_m", "eave_height_m"):
+        narrow, wide = ((each[f"{name}_high"] - each[f"{name}_low"]).mean() for each in (known, assumed))
+        assert wide > 2 * narrow
+    given, guessed = (
+        measured(street, cameras=street.cameras.assign(camera_height_sd_m=sd)).views for sd in (0.05, 0.4)
+    )
+    assert guessed.ground_sd_m.mean() > given.ground_sd_m.mean()
 
 
 def test_owning_fewer_buildings_changes_none_of_them():
@@ -99,7 +106,7 @@ def test_without_cameras_every_building_still_has_a_row():
     street = exact_street(3, "coast")
     found = decided(street, cameras=street.cameras[:0])
     assert set(found.status) == {"no_imagery"}
-    assert found.foundation_type.isna().all()
+    assert found.first_floor_height_m.isna().all()
 
 
 def test_a_view_spans_its_face_across_the_seam():

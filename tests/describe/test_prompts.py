@@ -3,11 +3,12 @@ import pytest
 from safetensors.numpy import load_file
 
 from streetbuild.attributes import appearance
-from streetbuild.attributes.photo import decide_photos, window_rows
+from streetbuild.attributes.photo import decide_photo, window_rows
 from streetbuild.attributes.prompts import read_wordings
 from streetbuild.attributes.siglip import Siglip
 from streetbuild.classes import Pixel
 from streetbuild.style import judges
+from tests.attributes.readings import read_as
 
 
 @pytest.mark.parametrize("path", [appearance.PROMPTS, judges.PROMPTS])
@@ -51,5 +52,6 @@ def test_rows_of_windows_are_counted_without_dormers_and_cellars(rows, slant):
 
 
 def test_a_tall_building_gets_its_count_of_rows_and_no_building_gets_nulls():
-    assert decide_photos(looking_like("an apartment building", "a high rise building"), [wall(6)]).storeys[0] == 6
-    assert decide_photos(looking_like("an animal"), [wall(0)]).isna().all(axis=None)
+    flats = looking_like("an apartment building", "a high rise building").iloc[0]
+    assert decide_photo(flats, read_as(), wall(6))["storeys"] == 6
+    assert decide_photo(looking_like("an animal").iloc[0], read_as(), wall(0)) == {}

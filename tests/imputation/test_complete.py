@@ -253,3 +253,16 @@ def test_ground_is_imputed_only_from_close_neighbours():
     assert found.ground_elevation_m_source[2] == "imputed"
     assert found.ground_elevation_m_low[2] < 2.3 < found.ground_elevation_m_high[2]
     assert found.ground_elevation_m[10:].isna().all()
+
+
+def test_a_known_floor_and_foundation_take_the_place_of_all_that_was_read_with_them():
+    read = {FLOOR: 3.0, "foundation_type": "pier", "lower_level": "open"}
+    buildings = measured(town(3)[0], **read).assign(first_floor_quantiles_m=[json.dumps([3.0] * 10), None, None])
+    kept = run(buildings)
+    assert json.loads(kept.first_floor_quantiles_m[0]) == [3.0] * 10
+    assert kept.lower_level.tolist() == ["open"] * 3
+    assert kept.lower_level_source.tolist() == ["imagery", "imputed", "imputed"]
+
+    surveyed = run(buildings, {"building_id": ["00000"], FLOOR: 0.2, "foundation_type": "slab"}).iloc[0]
+    assert pd.isna(surveyed.first_floor_quantiles_m)
+    assert (surveyed.lower_level, surveyed.lower_level_source) == ("none", "imputed")

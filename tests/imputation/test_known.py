@@ -117,3 +117,8 @@ def test_parquet_gives_what_csv_gives(read, tmp_path):
 def test_datums_have_one_spelling():
     assert {datum_name(n) for n in ("navd88", "NAVD-88", "North American Vertical Datum 1988")} == {"NAVD88"}
     assert [datum_name("NGVD 1929"), datum_name(" NAP ")] == ["NGVD29", "NAP"]
+
+
+def test_none_is_a_lower_level_and_not_a_blank(read):
+    known = read("building_id,lower_level,storeys\na,None,1\nb,Open,1\nc,n/a,1\n")
+    assert known.lower_level.fillna("blank").tolist() == ["none", "open", "blank"]

@@ -16,12 +16,12 @@ import pandas as pd
 import shapely
 from PIL import Image
 
-from streetbuild.attributes.measure import Measured, measure
-from streetbuild.columns import VIEWS
+from streetbuild.attributes.measure import VIEW_COLUMNS, Measured, measure
 from streetbuild.errors import ImageError
 from streetbuild.geometry.frame import LocalFrame
 from streetbuild.networks.models import Models
 from streetbuild.pipeline.science import IMAGE_HALO_M, Science
+from tests.attributes.readings import read_as
 
 FRAME = LocalFrame(-90.0, 30.0)  # on a tile border at every zoom
 KILLER, CORRUPT = b"kills its worker", b"no image"
@@ -75,7 +75,7 @@ class Fake(Science):
     models: Models = Models()  # noqa: RUF009
     log: str = ""
     version: str = "1"
-    detached: bool = False  # then each house is described
+    detached: bool = False  # then SigLIP is asked about each house
     broken_at: str = ""  # measuring this building raises
 
     def note(self, kind, name=""):
@@ -125,21 +125,37 @@ class Fake(Science):
             if len(near):
                 neighbours = (shapely.distance(outlines[name], outlines.to_numpy()) < 100).sum()
                 height_m = 5 + cameras["moved_m"].iloc[near].mean() + neighbours / 100
-                for length, value in (("height_m", height_m), ("first_floor_height_m", height_m / 10)):
-                    row |= {length: value, f"{length}_low": value - 0.1, f"{length}_high": value + 0.1}
-                    row[f"{length}_source"] = "imagery"
-                row |= {"attached": int(not self.detached), "storeys": 1, "storeys_confidence": 0.9}
+                row |= {
+                    "height_m": height_m,
+                    "eave_height_m": height_m - 1,
+                    "height_m_sd": 0.1,
+                    "eave_height_m_sd": 0.1,
+                }
+                row |= {"sills": np.array([height_m / 10, 0.05, 2]), "window_rows": np.zeros(0), "narrow_side_m": 8.0}
+                row |= {"attached": int(not self.detached), "scale_sd": 0.01, "identity_sd": 0.0}
             rows.append(row)
             face = {"left_east_m": -4, "right_east_m": 4, "left_north_m": 10, "right_north_m": 10}
             views += [
                 {"image_id": cameras["image_id"].iloc[image], "building_id": name, "rank": rank}
                 | face
-                | {"ground_up_m": -2.5, "top_up_m": 3}
+                | {
+                    "ground_up_m": -2.5,
+                    "top_up_m": 3,
+                    "distance_m": 10,
+                    "quality": 1,
+                    "scale_sd": 0.01,
+                    "ground_sd_m": 0.1,
+                }
                 for rank, image in enumerate(near[np.argsort(distance_m[near].round(3), kind="stable")][:2])
             ]
-        return Measured(
-            pd.DataFrame(rows, columns=blank.columns), pd.DataFrame(views, columns=[column.name for column in VIEWS])
-        )
+        return Measured(pd.DataFrame(rows, columns=blank.columns), pd.DataFrame(views, columns=VIEW_COLUMNS))
+
+    def reader(self, device, threads):
+        return self
+
+    def read(self, cutouts):
+        floors_m = [0.5 + zlib.crc32(cutout.picture.tobytes()) % 100 / 500 for cutout in cutouts]
+        return pd.DataFrame([read_as(floor_m, storeys=1, building_type="residential") for floor_m in floors_m])
 
     def siglip(self, device, threads):
         self.note("siglip")

@@ -40,7 +40,7 @@ def test_new_imagery_redoes_only_what_it_touches(tmp_path, fake):
     write_town(tmp_path / "town", *streets, (footprints[:0], cameras))
 
     summary = run_with(fake, **town, out=tmp_path / "out")
-    assert made(summary) == {"perceive": 2, "align": 1, "measure": 1, "gather": 1, "publish": 1}
+    assert made(summary) == {"perceive": 2} | dict.fromkeys(("align", "measure", "describe", "gather", "publish"), 1)
     assert f"Updated the earlier output: 1 of {summary['counts']['tiles']} tiles" in in_words(summary)
     assert [file.parent.name for file in (tmp_path / "out").rglob("loss.json")] == ["superseded"]
     run_with(fake, **town, out=tmp_path / "fresh")
@@ -101,7 +101,7 @@ def test_a_failed_block_is_marked_and_the_next_run_retries_it(town, fake, tmp_pa
     (reason,) = errors_of(town["out"])["reason"]
     assert reason.startswith("measure: ValueError: cannot fetch https://host/a.jpg (doubles.py")
 
-    assert made(run_with(fake, **town)) == {"measure": 1, "gather": 1, "publish": 2}
+    assert made(run_with(fake, **town)) == {"measure": 1, "describe": 1, "gather": 1, "publish": 2}
     assert errors_of(town["out"]).empty
     run_with(fake, **town | {"out": tmp_path / "fresh"})
     assert_same_rows(town["out"], tmp_path / "fresh")

@@ -10,6 +10,7 @@ import huggingface_hub
 import pytest
 
 import streetbuild
+from streetbuild.appearance.version import TRUNK
 from streetbuild.attributes.siglip import MODEL
 from streetbuild.errors import InputError
 
@@ -50,9 +51,10 @@ def test_the_wheel_runs_the_demo_on_loopback_alone(tmp_path):
     (site / "sitecustomize.py").write_text(WATCH)
     environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
     environment |= {"PYTHONPATH": str(site), "HOME": str(home), "WATCH_LOG": str(tmp_path / "log"), "WATCH_DRIVER": "1"}
-    # The one download that a first run makes is done here, so that any other is caught.
+    # The downloads that a first run makes are done here, so that any other is caught.
     for name in ("config.json", "model.safetensors"):
-        huggingface_hub.hf_hub_download(MODEL, name)
+        for model in (MODEL, TRUNK):
+            huggingface_hub.hf_hub_download(model, name)
     environment |= {"HF_HUB_CACHE": huggingface_hub.constants.HF_HUB_CACHE, "HF_HUB_OFFLINE": "1"}
     command = [sys.executable, "-m", "streetbuild", "demo", "--length-m=40"]
     demo = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=1500)

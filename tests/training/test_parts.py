@@ -134,13 +134,13 @@ def test_coco_boxes_and_a_runs_views_agree_on_the_band(run):
 def test_recalibration_widens_intervals_that_are_too_narrow(run, monkeypatch):
     random, tables = np.random.default_rng(0), read_run(str(run))
 
-    def measured(block, perceiver):
+    def measured(block, perceiver, reader):
         values = block.truth + random.normal(0, 1, block.truth.shape)
         return values.join([(values - 1.645 / 3).add_suffix("_low"), (values + 1.645 / 3).add_suffix("_high")])
 
     monkeypatch.setattr(calibration, "_measured", measured)
     blocks = calibration.surveyed_blocks(tables, read_truth(str(run / "truth.csv"), tables), 1000)
-    scales, metrics = calibration.recalibrate(blocks, None)
+    scales, metrics = calibration.recalibrate(blocks, None, None)
     assert scales == pytest.approx({"height_m": 3, "first_floor_height_m": 3}, rel=0.2)
     assert metrics["height_m"]["coverage_90_before"] < 0.6
     assert metrics["height_m"]["coverage_90"] == pytest.approx(0.9, abs=0.04)

@@ -4,7 +4,7 @@ const FACADE = { width: 436, labels: 128, tallest: 350, labelGap: 16 };
 const LINES = [
   { name: "height_m", label: "Roof top", colour: "#ff7a1a", ink: "#b3500e" },
   { name: "eave_height_m", label: "Eave", colour: "#ffd400", ink: "#806a00" },
-  { name: "first_floor_height_m", label: "Door sill", colour: "#ff3d9a", ink: "#c2186b" },
+  { name: "first_floor_height_m", label: "First floor", colour: "#ff3d9a", ink: "#c2186b" },
   { name: null, label: "Ground", colour: "#19d3e6", ink: "#087884" },
 ];
 const UNSEEN = {

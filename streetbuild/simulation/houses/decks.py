@@ -43,8 +43,7 @@ def porch(rng: Generator, design: Design, front: Site, supports: Supports | None
     if roofed:
         _porch_roof(rng, design, front, xs, out_m, top_m)
         if rng.random() < 0.18:
-            mesh = plain((30, 32, 34), rng.uniform(0.35, 0.75))
-            front.box(xs, (0.05 - out_m, 0), (levels_m[-1], top_m), mesh, Pixel.WALL, "flr", "card")
+            _screen(rng, front, xs, out_m, (levels_m[-1], top_m))
     if level_m < 1.8 or rng.random() < 0.7:
         at_m = design.door_m if rng.random() < 0.6 else pick(rng, [xs[0] + 0.6, xs[1] - 0.6])
         _way_down(rng, design, front, at_m, -out_m, level_m)
@@ -54,6 +53,20 @@ def porch(rng: Generator, design: Design, front: Site, supports: Supports | None
         front.box(
             (x_m, x_m + 0.6), (-0.9, -0.3), (level_m, level_m + rng.uniform(0.4, 0.9)), paint, Pixel.OBJECT, "flr"
         )
+
+
+def gallery(rng: Generator, design: Design, front: Site, supports: Supports | None, out_m: float) -> None:
+    """A porch under the house's own roof, and so inside its footprint. `front` is the wall behind it."""
+    xs, ys, level_m = (0, design.width_m), (-out_m, 0), design.floor_m - rng.uniform(0, 0.06)
+    for storey in range(design.storeys):
+        _deck(design, front, xs, ys, level_m + storey * design.storey_m, bool(storey) or level_m > _NEEDS_RAILS_M)
+    _under(rng, design, front, supports, xs, ys, level_m)
+    _posts(rng, design, front, xs, -out_m, (level_m, design.eave_m))
+    front.box(xs, ys, (design.eave_m - rng.uniform(0.15, 0.4), design.eave_m), design.look.trim, Pixel.WALL, "flrd")
+    if rng.random() < 0.35:
+        _screen(rng, front, xs, out_m, (level_m, design.eave_m))
+    if level_m < 1.8 or rng.random() < 0.5:
+        _way_down(rng, design, front, pick(rng, [design.door_m, 0.6, design.width_m - 0.6]), -out_m, level_m)
 
 
 def stoop(rng: Generator, design: Design, front: Site, supports: Supports | None) -> None:
@@ -98,6 +111,10 @@ def _under(
         _posts(rng, design, site, xs, ys[0], zs)
     else:
         site.box(xs, (ys[0] + 0.03, ys[1]), zs, design.look.plinth, Pixel.FOUNDATION, "flr")
+
+
+def _screen(rng: Generator, front: Site, xs: Span, out_m: float, zs: Span) -> None:
+    front.box(xs, (0.05 - out_m, 0), zs, plain((30, 32, 34), rng.uniform(0.35, 0.85)), Pixel.WALL, "flr", "card")
 
 
 def _posts(rng: Generator, design: Design, site: Site, xs: Span, y_m: float, zs: Span) -> None:

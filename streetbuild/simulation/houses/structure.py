@@ -8,7 +8,7 @@ from numpy.random import Generator
 from streetbuild.classes import Pixel
 from streetbuild.simulation.buildings import Building, sides_of, truth_of
 from streetbuild.simulation.designs import Design
-from streetbuild.simulation.houses.decks import carport, porch, stoop
+from streetbuild.simulation.houses.decks import carport, gallery, porch, stoop
 from streetbuild.simulation.houses.plans import KINDS
 from streetbuild.simulation.houses.underfloor import Supports, storeroom
 from streetbuild.simulation.houses.walls import house_paint
@@ -17,6 +17,7 @@ from streetbuild.simulation.surfaces import BURIED_M, Site
 from streetbuild.simulation.textures import pick
 
 _DOOR_IN_FRONT = 0.8  # the rest are entered from the side, or from underneath
+_INSET_SHARE = 0.55  # of porches, which are under the main roof
 
 
 def build_house(design: Design, site: Site, index: int, *, detailed: bool) -> Building:
@@ -26,14 +27,18 @@ def build_house(design: Design, site: Site, index: int, *, detailed: bool) -> Bu
     front, supports = sides[0], Supports.of(rng, design)
     raised = supports if kind.lower_level == "open" else None
     entered = bool(design.parapet_m) or rng.random() < _DOOR_IN_FRONT - 0.2 * bool(raised)
-    _block(rng, design, sides, raised, entered)
+    inset = detailed and "porch" in design.features and design.depth_m > 7 and rng.random() < _INSET_SHARE
+    inset_m = rng.uniform(1.5, 3) if inset else 0.0
+    _block(rng, design, sides, raised, entered, inset_m)
     if design.house == "piles" and rng.random() < 0.5:
         storeroom(rng, design, front, design.floor_m - 0.3)
     if detailed:
         if "wing" in design.features:
             _wing(rng, design, front, raised)
         under_decks = supports if design.house == "enclosed" else raised
-        if "porch" in design.features:
+        if inset:
+            gallery(rng, design, front.moved(0, inset_m), under_decks, inset_m)
+        elif "porch" in design.features:
             porch(rng, design, front, under_decks)
         elif entered:
             stoop(rng, design, front, under_decks)
@@ -47,15 +52,20 @@ def build_house(design: Design, site: Site, index: int, *, detailed: bool) -> Bu
     return replace(truth, lower_level=kind.lower_level, door_m=truth.door_m if entered else None)
 
 
-def _block(rng: Generator, design: Design, sides: list[Site], raised: Supports | None, entered: bool) -> None:
-    foot_m = design.floor_m - np.random.default_rng([design.seed, 13]).uniform(0.02, 0.28) if raised else -BURIED_M
-    paints = [house_paint(design, side, entered=entered and side == 0) for side in range(len(sides))]
-    for side, length_m, paint in zip(sides, (design.width_m, design.depth_m) * 2, paints, strict=True):
-        side.sheet((0, 0, -BURIED_M), (0, length_m, BURIED_M + foot_m, BURIED_M + design.eave_m), paint, Pixel.WALL)
+def _block(
+    rng: Generator, design: Design, sides: list[Site], raised: Supports | None, entered: bool, inset_m: float = 0.0
+) -> None:
+    """The roof covers `sides`, and the front wall stands `inset_m` back under it."""
+    foot_m = design.floor_m - np.random.default_rng([design.seed, 13]).uniform(0.02, 0.38) if raised else -BURIED_M
+    body = replace(design, depth_m=design.depth_m - inset_m)
+    walls = sides_of(body, sides[0].moved(design.width_m / 2, inset_m), sides[0].building)
+    paints = [house_paint(body, side, entered=entered and side == 0) for side in range(len(sides))]
+    for wall, length_m, paint in zip(walls, (body.width_m, body.depth_m) * 2, paints, strict=True):
+        wall.sheet((0, 0, -BURIED_M), (0, length_m, BURIED_M + foot_m, BURIED_M + design.eave_m), paint, Pixel.WALL)
         if raised:
-            side.sheet((0, 0, -BURIED_M), (0, length_m, 0, BURIED_M + foot_m), paint, Pixel.OPEN_LEVEL, "label")
+            wall.sheet((0, 0, -BURIED_M), (0, length_m, 0, BURIED_M + foot_m), paint, Pixel.OPEN_LEVEL, "label")
     if raised:
-        raised.hold(sides[0], (0, design.width_m), (0, design.depth_m), foot_m)
+        raised.hold(walls[0], (0, body.width_m), (0, body.depth_m), foot_m)
     build_roof(rng, design, sides, paints)
     out_m = design.overhang_m
     sides[0].cover((-out_m, design.width_m + out_m), (-out_m, design.depth_m + out_m), design.eave_m - design.cornice_m)

@@ -37,7 +37,7 @@ class Supports:
         return cls(
             pick(rng, [timber] * 4 + [design.look.trim, design.look.wall]) if wooden else blocks,
             pick(rng, [timber, timber, design.look.trim, plain(colour(rng, "black", "wood"))]),
-            rng.uniform(0.14, 0.32) if wooden else rng.uniform(0.28, 0.48),
+            rng.uniform(0.1, 0.3) if wooden else rng.uniform(0.28, 0.48),
             rng.uniform(2.2, 4) if tall else rng.uniform(1.8, 3),
             pick(rng, [0.0, rng.uniform(0.1, 0.35)]) if not tall else rng.uniform(0.05, 0.35),
             tall and wooden and rng.random() < 0.35,

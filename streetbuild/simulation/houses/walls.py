@@ -104,6 +104,7 @@ def _footing(rng: Generator, design: Design, centres_m: np.ndarray, length_m: fl
 def _lower_openings(rng: Generator, design: Design, centres_m: np.ndarray, length_m: float, front: bool) -> list[Patch]:
     """Garages, a store's door and small windows: a level that looks like a storey, and is not lived in."""
     patches, bay_m = [], design.width_m / design.bays
+    stores = design.house == "enclosed" and design.storeys > 0 and "porch" in design.features and design.seed % 5 < 2
     height_m = min(rng.uniform(2.1, 2.7), design.floor_m + design.parapet_m - 0.3)
     if np.random.default_rng([design.seed, 14]).random() < 0.35:  # piles, with breakaway walls between them
         lefts_m = np.linspace(0, length_m - 0.3, max(round(length_m / bay_m), 1) + 1)
@@ -112,7 +113,9 @@ def _lower_openings(rng: Generator, design: Design, centres_m: np.ndarray, lengt
         what = pick(
             rng, ["garage", "garage", "door", "window", "none"] if front else ["door", "window", "none", "none"]
         )
-        if what == "garage" or (front and number == 0 and rng.random() < 0.75):
+        if stores:
+            what = "door" if number == 0 else pick(rng, ["window", "window", "none"])
+        if what == "garage" or (front and number == 0 and not stores and rng.random() < 0.75):
             width_m = min(bay_m * 0.88, rng.uniform(2.4, 3.6))
             patches.append(Patch([at_m - width_m / 2], 0.03, width_m, height_m, design.look.shop))
         elif what == "door":

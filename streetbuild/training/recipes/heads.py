@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from safetensors.torch import load, save
 
+from streetbuild.appearance.reader import Reader
 from streetbuild.classes import UNKNOWN, Pixel
 from streetbuild.errors import InputError, StreetbuildError
 from streetbuild.perception.band import WIDTH
@@ -104,7 +105,7 @@ def learn(data: HeadsData, course: Course) -> Learned:
             "iou": {pixel.name.lower(): counts[pixel, pixel] / union[pixel] for pixel in Pixel if counts[pixel].any()},
         }
     if data.surveyed:
-        scales, intervals = recalibrate(data.surveyed, Perceiver(weights, device))
+        scales, intervals = recalibrate(data.surveyed, Perceiver(weights, device), Reader(device))
         metrics = (metrics or _coverage_errors(intervals)) | {"intervals": intervals}
     return Learned(load(weights), metrics, {"interval_scales": scales})
 

@@ -28,7 +28,7 @@ class Source:
     flat: bool = False
 
 
-def assets_of(train: Path, masks: Path) -> Assets:
+def assets_of(train: Path, masks: Path | None = None) -> Assets:
     pieces = cut_outs(train, masks)
     return Assets(**pieces | {"facades": [facade for facade in pieces["facades"] if not _shows_sky(facade[0])]})
 

@@ -1,0 +1,1 @@
+"""Reading a whole facade with a learned model."""

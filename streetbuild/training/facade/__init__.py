@@ -1,0 +1,1 @@
+"""Rebuilding the facade reader's weights."""
