@@ -23,6 +23,7 @@ from streetbuild.attributes.storeys import has_basement_windows, storey_chances
 
 FLOOR, EAVE, HEIGHT = "first_floor_height_m", "eave_height_m", "height_m"
 _LEAST_PRESENCE = 0.2
+_LEAST_TALL_PRESENCE = 0.05  # where rays found a wall that rises out of the cutout, and trees may hide the rest
 _FLOORS_M = np.arange(0, 8, 0.01)
 _FLOOR_FITS = floor_fit(_FLOORS_M, 0.1)
 _UNSUPPORTED = 0.05  # a foundation counts for less once its range holds less than this share of the floor
@@ -54,12 +55,16 @@ def decide(buildings: pd.DataFrame, readings: pd.DataFrame | None, appearance: p
 
 def _decided(rays: Row, readings: list[Row], looks: Row | None) -> dict[str, Any]:
     present = [reading for reading in readings if reading["present"][1] > _LEAST_PRESENCE]
-    if readings and not present:  # the rays took a hedge or a house further back for this one
+    least = _LEAST_TALL_PRESENCE if rays[EAVE] > HOUSE_SPAN_M else _LEAST_PRESENCE
+    if readings and max(reading["present"][1] for reading in readings) <= least:
+        # The rays took a hedge, or a house further back, for this one.
         return {"status": "occluded", "n_views": 0}
     close = [reading for reading in present if reading["span_m"] == HOUSE_SPAN_M]
     rows = np.reshape(rays["window_rows"], (-1, 2))
     foundation, use, levels = class_odds(close, looks)
-    foundation *= foundation_fit(rays["narrow_side_m"], has_basement_windows(rows))
+    foundation *= foundation_fit(
+        rays["narrow_side_m"], rays["long_side_m"], rays["attached"], has_basement_windows(rows)
+    )
     floors = _floors_by_foundation(rays, close)
     floor_m = median_of(_FLOORS_M, floors @ foundation) if close else _UNREAD_FLOOR_M
     eave = _length(rays, present, "eave", EAVE, floor_m + _LEAST_STOREY_M)
@@ -98,9 +103,9 @@ def _eave_and_roof(rays: Row, readings: list[Row], eave: Density) -> dict[str, A
     scale, eave_m = _log_scale(rays, _holding(readings, "eave")), median_of(*eave)
     row = _columns(EAVE, eave_m, quantiles_of(*eave, scale), scale)
     if top := _length(rays, readings, "top", HEIGHT, eave_m):
-        top_m, quantiles_m = median_of(*top), quantiles_of(*top, scale)
-        if np.isfinite(rays[HEIGHT]) or np.ptp(quantiles_m) < _WIDEST_READ_ALONE * top_m:
-            row |= _columns(HEIGHT, max(top_m, eave_m), quantiles_m, scale)
+        top_m = median_of(*top)
+        if np.isfinite(rays[HEIGHT]) or np.ptp(quantiles_of(*top, Estimate(0, 0))) < _WIDEST_READ_ALONE * top_m:
+            row |= _columns(HEIGHT, max(top_m, eave_m), quantiles_of(*top, scale), scale)
     return row
 
 

@@ -15,9 +15,9 @@ type Row = Mapping[str, Any]
 
 LEVELS = (np.arange(10) + 0.5) / 10  # the 5, 15, ... 95% quantiles
 # The reader's own doubt was learnt on simulated houses. These two allow for a real one's being unlike all of them.
-# The first is a share of the cutout's height: 0.1 m for a house's floor, and more for a ridge, which stands back.
-_UNLIKE_SD = {"floor": 0.008, "eave": 0.008, "top": 0.04}
-_MISREAD_SHARE = 0.02
+# The first is a share of the cutout's height: 0.05 m for a house's floor, and most for a ridge, which stands back.
+_UNLIKE_SD = {"floor": 0.004, "eave": 0.008, "top": 0.04}
+_MISREAD_SHARE = 0.01
 _EXPECTED_GROUND_SD_M = 0.4  # where the reader is as unsure of the ground as this, it has only the expected one
 _WRONG_LINE_SHARE = 0.1  # of lengths by rays, which followed a porch roof or the building behind
 _CHANCE_SILLS_PER_M = 0.5  # how thickly edges that are no floor lie on a wall, such as a railing's or a store's door's

@@ -30,7 +30,8 @@ _EASILY_MISTAKEN_SD, _MISTAKEN_SD = 0.15, 0.05  # for a neighbour in a terrace o
 _FAR_M = 35.0  # where a wrong heading moves a line of sight by a house's width
 _MISTAKABLE_M = 10.0  # from close by, no pose is so wrong as to show a neighbour that is farther off
 _COLUMNS = (
-    *("building_id", "status", "n_views", "position_ambiguous", "attached", "narrow_side_m", "sills", "window_rows"),
+    *("building_id", "status", "n_views", "position_ambiguous", "attached", "narrow_side_m", "long_side_m"),
+    *("sills", "window_rows"),
     *("height_m", "height_m_sd", "eave_height_m", "eave_height_m_sd", "scale_sd", "identity_sd"),
 )
 VIEW_COLUMNS = (*(column.name for column in VIEWS), "quality", "scale_sd", "ground_sd_m")
@@ -113,12 +114,13 @@ def _read_images(
 def _attributes(
     building: Building, height: Estimate | None, attached: int, footprint: shapely.Geometry
 ) -> dict[str, object]:
-    corners = shapely.get_coordinates(shapely.oriented_envelope(footprint))
+    sides_m = np.hypot(*np.diff(shapely.get_coordinates(shapely.oriented_envelope(footprint)), axis=0).T)
     row: dict[str, object] = {
         "n_views": len(building.images),
         "position_ambiguous": building.ambiguous,
         "attached": attached,
-        "narrow_side_m": np.hypot(*np.diff(corners, axis=0).T).min(),
+        "narrow_side_m": sides_m.min(),
+        "long_side_m": sides_m.max(),
         "sills": np.ravel(building.sills),
         "window_rows": building.window_rows.ravel(),
         "scale_sd": building.scale_sd,

@@ -16,6 +16,7 @@ STOREY_BANDS = (1, 2, 3)  # the last stands for three or more
 # Under a mobile home is either skirting or nothing.
 LOWER_LEVEL_OF = {"slab": "none", "crawl": "none", "basement": "none", "pier": "open", "wall": "enclosed"}
 _WIDEST_MOBILE_HOME_M = 11.0  # a double-wide and a porch
+_SINGLE_WIDE_M, _SINGLE_WIDE_ODDS = (5.5, 9.0), 10  # few other free-standing homes are so narrow and so long
 # The reader is best on a wall at a known scale, and SigLIP on a plain photo. The other one counts for this much.
 _SECOND_OPINION = 0.5
 _WRONG_CLASS_SHARE = 0.02
@@ -54,11 +55,12 @@ def floor_fit(floor_m: np.ndarray, sd_m: np.ndarray | float) -> np.ndarray:
     return np.nan_to_num(ndtr((high_m - floor) / sd) - ndtr((low_m - floor) / sd), nan=1.0)
 
 
-def foundation_fit(narrow_side_m: float, basement_windows: bool) -> np.ndarray:
-    """What the reader cannot see: the footprint's depth, and whether a low opening is a window or a vent."""
+def foundation_fit(narrow_side_m: float, long_side_m: float, attached: int, basement_windows: bool) -> np.ndarray:
+    """What the reader cannot see: the footprint's shape, and whether a low opening is a window or a vent."""
     found = np.array([_BASEMENT_WINDOWS_FOUND[kind == "basement"] for kind in FOUNDATION_KINDS])
-    too_wide = (np.array(FOUNDATION_KINDS) == "mobile") & (narrow_side_m > _WIDEST_MOBILE_HOME_M)
-    return (found if basement_windows else 1 - found) * np.where(too_wide, _WRONG_CLASS_SHARE, 1)
+    single_wide = not attached and narrow_side_m < _SINGLE_WIDE_M[0] and long_side_m > _SINGLE_WIDE_M[1]
+    mobile = _SINGLE_WIDE_ODDS if single_wide else _WRONG_CLASS_SHARE if narrow_side_m > _WIDEST_MOBILE_HOME_M else 1
+    return (found if basement_windows else 1 - found) * np.where(np.array(FOUNDATION_KINDS) == "mobile", mobile, 1)
 
 
 def class_odds(
@@ -68,8 +70,8 @@ def class_odds(
     odds = []
     for name, prefix in (("foundation_type", "foundation"), ("building_type", "type"), ("storeys", "storeys")):
         kinds = np.minimum(CLASSES[name], STOREY_BANDS[-1]) if name == "storeys" else CLASSES[name]
-        zero_shot = np.array([looks[f"{prefix}_{kind}"] if looks else 1 for kind in kinds])
-        if name == "foundation_type" and posed and looks:
+        zero_shot = np.array([looks[f"{prefix}_{kind}"] if looks is not None else 1 for kind in kinds])
+        if name == "foundation_type" and posed and looks is not None:
             for pair in _ALIKE_TO_SIGLIP:
                 zero_shot[np.isin(kinds, pair)] = zero_shot[np.isin(kinds, pair)].sum()
         read, zero_shot = _read(readings, name), zero_shot + _WRONG_CLASS_SHARE

@@ -15,6 +15,7 @@ from streetbuild.pipeline.settings import JobSettings
 NEAR_M = 50.0
 # Rounded up from the runs in docs/operations.md.
 _CORE_S_PER_IMAGE, _CORE_S_PER_BUILDING = 1.0, 0.001
+_CORE_S_PER_SEEN_BUILDING = 2.5
 _STORED_BYTES_PER_IMAGE = 35_000
 
 
@@ -36,6 +37,7 @@ def dry_run(settings: JobSettings) -> dict[str, Any]:
                 middles = footprints[BOUNDS].to_numpy().reshape(-1, 2, 2).mean(axis=1)
                 counts["buildings_near_an_image"] += int((tree.query(middles * scale)[0] <= NEAR_M).sum())
     core_s = counts["images"] * _CORE_S_PER_IMAGE + counts["buildings"] * _CORE_S_PER_BUILDING
+    core_s += counts["buildings_near_an_image"] * _CORE_S_PER_SEEN_BUILDING
     return counts | {
         "dry_run": True,
         "coverage": counts["buildings_near_an_image"] / counts["buildings"],

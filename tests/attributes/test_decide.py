@@ -12,6 +12,7 @@ from tests.attributes.readings import read_as, table_of
 
 NO_RAYS = {"building_id": "b", "status": "seen", "n_views": 1, "position_ambiguous": False, "narrow_side_m": 8.0}
 NO_RAYS |= {"sills": np.zeros(0), "window_rows": np.zeros(0), "scale_sd": 0.01, "identity_sd": 0.0}
+NO_RAYS |= {"long_side_m": 12.0, "attached": 0}
 NO_RAYS |= dict.fromkeys((EAVE, f"{EAVE}_sd", HEIGHT, f"{HEIGHT}_sd"), np.nan)
 ON_PILES = {"floor": 4.0, "eave": 6.6, "foundation_type": "pier", "storeys": 1}
 
@@ -84,6 +85,12 @@ def test_appearance_cannot_put_a_slab_or_a_mobile_home_in_the_air():
     looks |= {"type_commercial": 0, "storeys_1": 1, "storeys_2": 0, "storeys_3": 0}
     row = decided(read_as(**ON_PILES), looks=pd.DataFrame([looks], ["b"]))
     assert (row.foundation_type, row.building_type) == ("pier", "residential")
+
+
+def test_a_long_narrow_footprint_makes_a_doubtful_home_mobile_unless_it_is_in_a_terrace():
+    doubtful = read_as(0.7, 3.0, foundation_type={"crawl": 0.7, "mobile": 0.3}, storeys=1)
+    shapes = {}, {"narrow_side_m": 4.3}, {"narrow_side_m": 4.3, "attached": 2}
+    assert [decided(doubtful, **shape).foundation_type for shape in shapes] == ["crawl", "mobile", "crawl"]
 
 
 def test_recalibrating_stretches_the_quantiles_with_the_interval():

@@ -23,9 +23,9 @@ def rebuild(
     train: Annotated[Path, typer.Argument(help="Holds the folders cmp, facades and streets.")],
     cache: Annotated[Path, typer.Option(help="For the examples and their features, 21 MB a lot; a rerun resumes.")],
     out: Path = WEIGHTS,
-    lots: Annotated[int, typer.Option(min=_LEFT_OUT_EVERY, help="Each has 12 views of one street.")] = 441,
+    lots: Annotated[int, typer.Option(min=_LEFT_OUT_EVERY, help="Each has 12 views of one street.")] = 580,
     heads: int = 4,
-    epochs: int = 12,
+    epochs: int = 8,
     device: str = "cpu",
 ) -> None:
     """Renders the examples, keeps their trunk features, trains the heads, and scores them on streets left out."""
