@@ -32,7 +32,10 @@ def test_a_store_door_between_piles_is_not_the_floor_and_the_open_level_no_store
 
 
 def test_a_sill_that_rays_place_sharpens_the_readers_floor():
-    alone, fused = (decided(read_as(0.75), sills=sills) for sills in (np.zeros(0), np.array([0.62, 0.02, 5])))
+    alone, fused = (
+        decided(read_as(0.75, foundation_type="crawl"), sills=sills)
+        for sills in (np.zeros(0), np.array([0.62, 0.02, 5]))
+    )
     assert alone[FLOOR] == pytest.approx(0.75, abs=0.03) and fused[FLOOR] == pytest.approx(0.62, abs=0.02)
     assert width_m(fused) < 0.7 * width_m(alone)
 

@@ -22,7 +22,8 @@ def measured(street, *, cameras=None, footprints=None, owned=None):
 
 def decided(street, **changes):
     """The reader's part is a floor that is 0.1 m off, so that whatever is sharper comes from the rays."""
-    rough = {"scale_sd": 1, "sd_m": 0.2}
+    anywhere_m = np.arange(0, 23.75, 0.25)
+    rough = {"eave": anywhere_m, "top": anywhere_m, "scale_sd": 1, "sd_m": 0.2}
     readings = table_of(
         (name, read_as(row.first_floor_height_m + 0.1, **rough)) for name, row in street.truth.iterrows()
     )
