@@ -22,6 +22,7 @@ class Building:
     front: int  # the street face
     images: frozenset[int]
     scale_sd: float
+    assumed_lens: bool  # in its best view
     ambiguous: bool
     range_m: float  # in its best view
     eave: Estimate | None
@@ -48,6 +49,7 @@ def measure_building(survey: Survey, readings: list[Reading], ambiguous: np.ndar
         faces[0],
         frozenset(reading.image for reading in readings),
         weighted_quantile(np.array([reading.scale_sd for reading in front]), weights),
+        front[0].assumed_lens,
         bool(np.average(ambiguous[[reading.image for reading in front]], weights=weights) > 0.5),
         float(np.median(front[0].range_m)),
         tops[topped].eave if topped is not None else None,

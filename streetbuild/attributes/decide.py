@@ -112,7 +112,8 @@ def _eave_and_roof(rays: Row, readings: list[Row], eave: Density) -> dict[str, A
 def _log_scale(rays: Row, readings: list[Row]) -> Estimate:
     """An error of pose, footprint or lens stretches every view alike. Doors and storeys show the reader part of it."""
     shift, sd = np.mean([reading["log_scale"] for reading in readings], axis=0) if readings else (0, np.inf)
-    return Estimate(float(shift), float(np.hypot(min(_T_TO_NORMAL * sd, rays["scale_sd"]), rays["identity_sd"])))
+    left_sd = min(np.hypot(_T_TO_NORMAL * sd, rays["lens_sd"]), rays["scale_sd"])
+    return Estimate(float(shift), float(np.hypot(left_sd, rays["identity_sd"])))
 
 
 def _floor(floors: np.ndarray, chances: np.ndarray, foundation: str, scale: Estimate) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from streetbuild.alignment.links import link_faces
 from streetbuild.alignment.survey import Survey, survey_of
 from streetbuild.attributes.building import Building, measure_building
 from streetbuild.attributes.estimate import Estimate
-from streetbuild.attributes.readings import Reading, ground_of, read_faces
+from streetbuild.attributes.readings import ASSUMED_FOCAL_SD, Reading, ground_of, read_faces
 from streetbuild.attributes.terraces import attached_to, heights_of
 from streetbuild.attributes.views import view_rows
 from streetbuild.columns import VIEWS
@@ -26,13 +26,15 @@ _NEIGHBOURS_M = 25.0
 _OCCLUDED_WITHIN_M = 50.0
 # This share of the eave's modelled doubt holds 90% of the truths on simulated streets.
 _EAVE_CALIBRATION = 0.65
+# The reader learnt to correct smaller errors of scale than an assumed focal length makes, so half of that one stays.
+_UNCORRECTED_LENS_SD = ASSUMED_FOCAL_SD / 2
 _EASILY_MISTAKEN_SD, _MISTAKEN_SD = 0.15, 0.05  # for a neighbour in a terrace or far off, and for any other
 _FAR_M = 35.0  # where a wrong heading moves a line of sight by a house's width
 _MISTAKABLE_M = 10.0  # from close by, no pose is so wrong as to show a neighbour that is farther off
 _COLUMNS = (
     *("building_id", "status", "n_views", "position_ambiguous", "attached", "narrow_side_m", "long_side_m"),
     *("sills", "window_rows"),
-    *("height_m", "height_m_sd", "eave_height_m", "eave_height_m_sd", "scale_sd", "identity_sd"),
+    *("height_m", "height_m_sd", "eave_height_m", "eave_height_m_sd", "scale_sd", "lens_sd", "identity_sd"),
 )
 VIEW_COLUMNS = (*(column.name for column in VIEWS), "quality", "scale_sd", "ground_sd_m")
 
@@ -124,6 +126,7 @@ def _attributes(
         "sills": np.ravel(building.sills),
         "window_rows": building.window_rows.ravel(),
         "scale_sd": building.scale_sd,
+        "lens_sd": building.assumed_lens * _UNCORRECTED_LENS_SD,
     }
     if height:
         row["height_m"], row["height_m_sd"] = height

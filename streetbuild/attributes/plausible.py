@@ -74,7 +74,9 @@ def class_odds(
         if name == "foundation_type" and posed and looks is not None:
             for pair in _ALIKE_TO_SIGLIP:
                 zero_shot[np.isin(kinds, pair)] = zero_shot[np.isin(kinds, pair)].sum()
-        read, zero_shot = _read(readings, name), zero_shot + _WRONG_CLASS_SHARE
+        # The reader has seen few shops, and needs a scale to tell one from a house.
+        read = _read(readings if posed or name != "building_type" else [], name)
+        zero_shot = zero_shot + _WRONG_CLASS_SHARE
         odds.append(read * zero_shot**_SECOND_OPINION if posed else zero_shot * read**_SECOND_OPINION)
     return odds
 

@@ -16,7 +16,7 @@ _MOST_OBLIQUE_DEG = 72.0
 _FEWEST_COLUMNS = 5
 _FARTHEST_OPENING_SLANT = 0.35
 _RAY_SD_RAD = 0.002
-_ASSUMED_FOCAL_SD = 0.25  # phones and action cameras have from half to 1.3 times the assumed focal length
+ASSUMED_FOCAL_SD = 0.25  # phones and action cameras have from half to 1.3 times the assumed focal length
 _NEAREST_WALL_M = 1.5  # nearer than this, the pose or the footprint is wrong
 
 PLACED_OPENING = np.dtype(
@@ -36,6 +36,7 @@ class Reading:
     depth_m: float  # from the camera to the face's plane
     weight: float  # how good a view this is
     ray_sd_m: float
+    assumed_lens: bool
     scale_sd: float  # the share by which errors of pose, footprint and lens may stretch every length
     # For each column that shows the face:
     profile: np.ndarray
@@ -91,8 +92,8 @@ def read_faces(survey: Survey, image: int, sight: Sight, views: FaceViews, groun
         map_sd = np.hypot(sd_m / np.sqrt(2) / max(depth_m, 2), ground.misfit * min(1, 10 / max(depth_m, 1)))
         # A wrong heading slides the rays along a slanting wall, to a nearer or a farther part of it.
         turn_sd = np.radians(turn_sd_deg) * np.tan(np.arccos(min(np.median(slant[columns]), 1)))
-        scale_sd = float(np.linalg.norm([map_sd, turn_sd, assumed_lens * _ASSUMED_FOCAL_SD]))
-        facts = level, foot_seen, depth_m, weight, ray_sd_m, scale_sd
+        scale_sd = float(np.linalg.norm([map_sd, turn_sd, assumed_lens * ASSUMED_FOCAL_SD]))
+        facts = level, foot_seen, depth_m, weight, ray_sd_m, assumed_lens, scale_sd
         readings.append(Reading(image, int(face), *facts, profile, range_m, along_m[columns], placed))
     return readings
 

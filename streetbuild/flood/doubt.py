@@ -15,6 +15,7 @@ from streetbuild.flood.inventory import FLOOR
 from streetbuild.flood.labels import positions
 
 FLOOR_VALUES = 10
+_ROUNDING_M = 0.01
 # The normal's 5, 15, ... 95% quantiles, scaled so that the outer two are -1 and 1.
 _STEPS = np.array([NormalDist().inv_cdf((step + 0.5) / FLOOR_VALUES) for step in range(FLOOR_VALUES)])
 _STEPS /= _STEPS[-1]
@@ -56,7 +57,8 @@ def possible_floors_m(buildings: pd.DataFrame) -> np.ndarray:
     has_list = listed.notna().to_numpy()
     if not (below.any() or above.any() or has_list.any()):
         return middle
-    floors_m = middle + _STEPS * np.where(_STEPS < 0, below, above)
+    by_interval_m = middle + _STEPS * np.where(_STEPS < 0, below, above)
+    floors_m = by_interval_m.copy()
     if has_list.any():
         try:
             lists = np.array(json.loads(f"[{','.join(listed[has_list])}]"), dtype=float)
@@ -65,7 +67,9 @@ def possible_floors_m(buildings: pd.DataFrame) -> np.ndarray:
             raise InputError(
                 f"first_floor_quantiles_m must be blank or a JSON list of {FLOOR_VALUES} heights"
             ) from error
-    return floors_m
+    # A floor that was corrected in the table leaves behind the list of the one that it replaced.
+    outside = np.abs(middle - middle.clip(floors_m.min(axis=1)[:, None], floors_m.max(axis=1)[:, None])) > _ROUNDING_M
+    return np.where(outside | (low == high), by_interval_m, floors_m)
 
 
 def likeliest_curves(buildings: pd.DataFrame, curves: Curves) -> np.ndarray:

@@ -18,7 +18,8 @@ from streetbuild.imputation.features import Places
 from streetbuild.imputation.ground import ELEVATION, GROUND
 from streetbuild.imputation.lower_level import add_lower_level
 from streetbuild.imputation.occupancy import add_occupancy, type_of_occupancy
-from streetbuild.imputation.rules import FLOOR, IMPUTED, LABELS, TYPE, agrees, as_numbers
+from streetbuild.imputation.read_floors import narrow_floors
+from streetbuild.imputation.rules import FLOOR, IMPUTED, LABELS, LEAST_STOREY_M, STOREYS, TYPE, agrees, as_numbers
 from streetbuild.io.known import VALUES, datum_name
 
 VERSION = 2  # raise it whenever the same input gives other rows
@@ -54,9 +55,11 @@ def complete(
     owned = table.building_id.isin(owned_ids).to_numpy()
     given = _known_rows(known, table.building_id)
     checks = compare(table[owned], given[owned])
+    # Storeys were counted above the floor that was read.
+    moved = (table[f"{STOREYS}_source"] == "imagery") & ((given[FLOOR] - table[FLOOR]).abs() > LEAST_STOREY_M)
+    _clear(table, STOREYS, moved)
     _apply_known(table, given)
     _drop_contradicted(table)
-    table["first_floor_quantiles_m"] = table.first_floor_quantiles_m.where(table[f"{FLOOR}_source"] == "imagery")
 
     usable = (buildings.problem.isna() if "problem" in buildings else buildings.geometry.notna()).to_numpy()
     if (usable & owned).any():
@@ -106,12 +109,13 @@ def _apply_known(table: pd.DataFrame, given: pd.DataFrame) -> None:
 def _drop_contradicted(table: pd.DataFrame) -> None:
     """Forgets a reading that a known value rules out, even at the ends of its interval, so that it is imputed."""
     values = as_numbers(table)
-    known = {name: np.where(table[f"{name}_source"] == "known", values[name], np.nan) for name in IMPUTED}
+    known = {name: np.where(table[f"{name}_source"] == "known", values[name], np.nan) for name in values}
     for name in IMPUTED:
         rows = np.flatnonzero(table[f"{name}_source"] == "imagery")
         readings = table[_columns_of(name)[:3]].to_numpy() if name.endswith("_m") else values[name][:, None]
         possible = agrees(name, readings[rows], {key: column[rows] for key, column in known.items()}).any(axis=1)
         _clear(table, name, table.index.isin(rows[~possible]))
+    narrow_floors(table, known)
     # What is left is within its doubt of the known value, and must not cross it.
     eave, height = values["eave_height_m"], values["height_m"]
     for name, limit in (("eave_height_m", known["height_m"]), ("height_m", known["eave_height_m"])):

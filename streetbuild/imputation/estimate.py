@@ -17,6 +17,7 @@ from streetbuild.imputation.rules import (
     HEIGHT,
     IMPUTED,
     LABELS,
+    LOWER,
     STOREYS,
     TYPE,
     Values,
@@ -153,4 +154,5 @@ def _generic_buildings() -> Values:
     eave_m = floor_m + storeys * random.uniform(*STOREY_RANGE_M, GENERIC_BUILDINGS)
     roof_m = np.where(mobile, 0.5, random.uniform(-1, 4.5, GENERIC_BUILDINGS).clip(min=0))
     columns = (floor_m, eave_m, eave_m + roof_m, storeys, foundation, use)
-    return {name: values.astype(float).round(2) for name, values in zip(IMPUTED, columns, strict=True)}
+    generic = {name: values.astype(float).round(2) for name, values in zip(IMPUTED, columns, strict=True)}
+    return generic | {LOWER: np.full(GENERIC_BUILDINGS, np.nan)}

@@ -3,8 +3,10 @@
 import pandas as pd
 
 from streetbuild.attributes.plausible import LOOKS_LIKE, LOWER_LEVEL_OF
+from streetbuild.columns import FOUNDATIONS, LOWER_LEVELS
+from streetbuild.imputation.rules import HAS_UNDER
 
-# How often it follows from a foundation that is right. Piles may be walled in, and a mobile home may lack its skirting.
+# How often it follows from a foundation that is right.
 _FOLLOWS = {"pier": 0.8, "mobile": 0.7}
 
 
@@ -12,10 +14,9 @@ def add_lower_level(buildings: pd.DataFrame) -> None:
     """A reading of it goes too, if it went with a foundation that a known one has replaced."""
     foundation = buildings.foundation_type.replace(LOOKS_LIKE)
     usual = foundation.map(LOWER_LEVEL_OF | {"mobile": "none"})
-    replaced = (buildings.lower_level_source == "imagery") & (buildings.foundation_type_source != "imagery")
-    possible = (buildings.lower_level == usual) | (foundation == "pier") & (buildings.lower_level == "enclosed")
-    possible |= (foundation == "mobile") & (buildings.lower_level == "open")
-    rows = usual.notna() & (buildings.lower_level.isna() | replaced & ~possible)
+    pairs = pd.Categorical(buildings.foundation_type, FOUNDATIONS), pd.Categorical(buildings.lower_level, LOWER_LEVELS)
+    ruled_out = (buildings.lower_level_source == "imagery") & ~HAS_UNDER[pairs[0].codes, pairs[1].codes]
+    rows = usual.notna() & (buildings.lower_level.isna() | ruled_out)
     if rows.any():
         confidence = buildings.foundation_type_confidence * foundation.map(_FOLLOWS).astype(float).fillna(1)
         buildings.loc[rows, "lower_level"], buildings.loc[rows, "lower_level_source"] = usual[rows], "imputed"

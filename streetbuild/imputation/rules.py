@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from streetbuild.attributes.plausible import FLOOR_RANGE_M, FOUNDATION_KINDS, LOOKS_LIKE, PLAUSIBLE
-from streetbuild.columns import BUILDING_TYPES, FOUNDATIONS
+from streetbuild.columns import BUILDING_TYPES, FOUNDATIONS, LOWER_LEVELS
 
 FLOOR, EAVE, HEIGHT = "first_floor_height_m", "eave_height_m", "height_m"
 STOREYS, FOUNDATION, TYPE = "storeys", "foundation_type", "building_type"
+LOWER = "lower_level"  # where it is known, it binds the others
 # In the order in which they are settled: each later value has to agree with the earlier ones.
 IMPUTED = (FLOOR, EAVE, HEIGHT, STOREYS, FOUNDATION, TYPE)
-LABELS = {FOUNDATION: FOUNDATIONS, TYPE: BUILDING_TYPES}
+LABELS = {FOUNDATION: FOUNDATIONS, TYPE: BUILDING_TYPES, LOWER: LOWER_LEVELS}
 
 LEAST_STOREY_M, MOST_STOREY_M = 2.0, 5.0
 MOST_EXTRA_M = 7.0  # beyond its storeys a wall may hold an open level, a parapet or a high hall
@@ -23,11 +24,16 @@ type Values = Mapping[str, np.ndarray]  # by attribute; a class is its position 
 _KIND = np.array([FOUNDATION_KINDS.index(LOOKS_LIKE.get(name, name)) for name in FOUNDATIONS])
 FLOOR_RANGES_M = np.array([FLOOR_RANGE_M[kind] for kind in FOUNDATION_KINDS])[_KIND]
 BUILT = PLAUSIBLE[_KIND] > 0  # by FOUNDATIONS, BUILDING_TYPES and storey band
+# By FOUNDATIONS and LOWER_LEVELS. Piles may be walled in, and a mobile home may lack its skirting.
+_UNDER = {"pier": ("open", "enclosed"), "wall": ("enclosed",), "mobile": ("none", "open")}
+HAS_UNDER = np.array([np.isin(LOWER_LEVELS, _UNDER.get(FOUNDATION_KINDS[kind], "none")) for kind in _KIND])
 _MOBILE_HOME, _MOBILE = BUILDING_TYPES.index("mobile_home"), FOUNDATIONS.index("mobile")
 
 
 def as_numbers(buildings: pd.DataFrame) -> dict[str, np.ndarray]:
     columns = {name: buildings[name] for name in IMPUTED}
+    lower = buildings.reindex(columns=[LOWER, f"{LOWER}_source"])
+    columns[LOWER] = lower[LOWER].where(lower[f"{LOWER}_source"] == "known")
     for name, labels in LABELS.items():
         columns[name] = columns[name].map({label: code for code, label in enumerate(labels)})
     return {name: column.to_numpy(float, na_value=np.nan, copy=True) for name, column in columns.items()}
@@ -46,10 +52,17 @@ def _floor_suits(floor_m: np.ndarray, foundation: np.ndarray) -> np.ndarray:
     return ((floor_m >= low_m) | (low_m == 0)) & (floor_m <= high_m)
 
 
+def _floor_stands_over(floor_m: np.ndarray, lower: np.ndarray) -> np.ndarray:
+    suits = _floor_suits(floor_m[..., None], np.arange(len(FOUNDATIONS)))
+    return (suits & HAS_UNDER.T[_index(lower)]).any(axis=-1)
+
+
 _RULES: list[tuple[tuple[str, ...], Callable[..., np.ndarray]]] = [
     ((EAVE, HEIGHT), lambda eave, height: eave <= height),
     ((EAVE, STOREYS), lambda eave, storeys: eave <= MOST_STOREY_M * storeys + MOST_EXTRA_M),
     ((FLOOR, FOUNDATION), _floor_suits),
+    ((FOUNDATION, LOWER), lambda base, lower: HAS_UNDER[_index(base), _index(lower)]),
+    ((FLOOR, LOWER), _floor_stands_over),
     ((FLOOR, TYPE), lambda floor, use: (use != _MOBILE_HOME) | (floor >= FLOOR_RANGES_M[_MOBILE, 0])),
     ((FOUNDATION, TYPE), lambda base, use: BUILT.any(axis=2)[_index(base), _index(use)]),
     ((FOUNDATION, STOREYS), lambda base, storeys: BUILT.any(axis=1)[_index(base), _band(storeys)]),

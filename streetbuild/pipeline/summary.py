@@ -95,7 +95,7 @@ def in_words(summary: dict[str, Any]) -> str:
     if counts["images"]:
         lines.append(f"{counts['images']:,} images and {counts['views']:,} views")
     if counts["imputed_floors"]:
-        lines.append(f"{counts['imputed_floors']:,} first floors are imputed, not measured")
+        lines.append(f"First floors that are imputed, not measured: {counts['imputed_floors']:,}")
     for name, figures in summary["imagery_against_known"].items():
         how = (
             f"off by {figures['mae_m']:.2f} m on average" if "mae_m" in figures else f"{figures['accuracy']:.0%} right"

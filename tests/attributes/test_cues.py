@@ -23,7 +23,7 @@ def reading(outline_m=9.0, depth_m=10.0, doors=()):
     profile["foot"] = profile["floor"] = np.arctan2(-2, depth_m)
     openings = np.array([(at, 1, low, high, 1, 0.03, below, True) for at, low, high, below in doors], PLACED_OPENING)
     range_m = np.full(len(ALONG_M), depth_m)
-    return Reading(0, 0, Estimate(-2, 0.02), True, depth_m, 1, 0.01, 0.002, profile, range_m, ALONG_M, openings)
+    return Reading(0, 0, Estimate(-2, 0.02), True, depth_m, 1, 0.01, False, 0.002, profile, range_m, ALONG_M, openings)
 
 
 def test_a_gable_rises_from_its_eave():

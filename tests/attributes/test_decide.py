@@ -12,7 +12,7 @@ from tests.attributes.readings import read_as, table_of
 
 NO_RAYS = {"building_id": "b", "status": "seen", "n_views": 1, "position_ambiguous": False, "narrow_side_m": 8.0}
 NO_RAYS |= {"sills": np.zeros(0), "window_rows": np.zeros(0), "scale_sd": 0.01, "identity_sd": 0.0}
-NO_RAYS |= {"long_side_m": 12.0, "attached": 0}
+NO_RAYS |= {"long_side_m": 12.0, "attached": 0, "lens_sd": 0.0}
 NO_RAYS |= dict.fromkeys((EAVE, f"{EAVE}_sd", HEIGHT, f"{HEIGHT}_sd"), np.nan)
 ON_PILES = {"floor": 4.0, "eave": 6.6, "foundation_type": "pier", "storeys": 1}
 
@@ -62,6 +62,11 @@ def test_a_lone_view_and_a_guessed_ground_widen_the_interval():
     assert width_m(one) > 1.1 * width_m(decided(read_as(**ON_PILES), read_as(**ON_PILES)))
     hidden = read_as(**ON_PILES, ground_sd_m=0.4)
     assert width_m(decided(hidden | {"ground_sd_m": 0.45})) > 1.5 * width_m(decided(hidden))
+
+
+def test_an_assumed_focal_length_widens_the_interval_however_sure_the_reader_is():
+    known, assumed = (decided(read_as(**ON_PILES), scale_sd=0.25, lens_sd=sd) for sd in (0, 0.125))
+    assert width_m(assumed) > 2 * width_m(known)
 
 
 def test_the_reader_overrules_rays_that_followed_a_porch_roof_or_the_block_behind():

@@ -11,6 +11,7 @@ import shapely
 from streetbuild.columns import FOUNDATIONS
 from streetbuild.flood import inventory
 from streetbuild.flood.damage import annual_weights
+from streetbuild.flood.doubt import possible_floors_m
 from streetbuild.flood.hazus import OCCUPANCIES, ZONES
 from tests.flood.grids import placed
 from tests.flood.town import CELL_M, FOOT_M, assess, fast_rows, ids, run_rows
@@ -230,3 +231,10 @@ def test_loss_is_bounded_free_when_dry_and_blind_to_row_order(tmp_path, monkeypa
     pd.testing.assert_frame_equal(shuffled.losses, losses, rtol=1e-9)
     pd.testing.assert_frame_equal(shuffled.risk, risk, rtol=1e-9)
     assert shuffled.summary["annual_loss"] == pytest.approx(summary["annual_loss"], abs=0.011)
+
+
+def test_a_corrected_floor_is_not_priced_by_the_quantiles_of_the_old_one():
+    floors = pd.DataFrame({"": [0.3, 3.0, 0.3], "_low": [0.1, np.nan, 0.3], "_high": [0.55, np.nan, 0.3]})
+    listed_m = np.linspace(0.1, 0.55, 10)
+    buildings = floors.add_prefix("first_floor_height_m").assign(first_floor_quantiles_m=json.dumps(listed_m.tolist()))
+    assert possible_floors_m(buildings) == pytest.approx(np.array([listed_m, [3.0] * 10, [0.3] * 10]))

@@ -266,3 +266,26 @@ def test_a_known_floor_and_foundation_take_the_place_of_all_that_was_read_with_t
     surveyed = run(buildings, {"building_id": ["00000"], FLOOR: 0.2, "foundation_type": "slab"}).iloc[0]
     assert pd.isna(surveyed.first_floor_quantiles_m)
     assert (surveyed.lower_level, surveyed.lower_level_source) == ("none", "imputed")
+
+
+@pytest.mark.parametrize("given", [{"foundation_type": "wall"}, {"lower_level": "enclosed"}])
+def test_a_known_class_settles_two_rival_floors(given):
+    quantiles_m = [0.1, 0.15, 0.2, 0.2, 0.25, 0.28, 2.8, 2.9, 3.0, 3.1]
+    buildings = measured(town(3)[0], **{FLOOR: 0.2, "foundation_type": "slab", "lower_level": "none"})
+    buildings.loc[0, [f"{FLOOR}_high", "first_floor_quantiles_m"]] = 3.1, json.dumps(quantiles_m)
+    row = run(buildings, {"building_id": ["00000"], **given}).iloc[0]
+    assert row[f"{FLOOR}_source"] == "imagery" and 2.8 <= row[f"{FLOOR}_low"] <= row[FLOOR] <= 3.1
+    assert min(json.loads(row.first_floor_quantiles_m)) >= 2.8
+    assert row.foundation_type != "slab" and row.lower_level == "enclosed"
+
+
+def test_a_known_open_level_is_imputed_no_slab():
+    buildings = measured(town(3)[0], **{FLOOR: 0.2, "foundation_type": "slab"})
+    row = run(buildings, {"building_id": ["00002"], "lower_level": "open"}).iloc[2]
+    assert row.foundation_type in ("pier", "pile", "mobile") and row[f"{FLOOR}_low"] >= 0.3
+
+
+def test_storeys_counted_above_a_wrong_floor_are_not_kept():
+    buildings = measured(town(3)[0], **{FLOOR: 0.2, "eave_height_m": 6.0, "storeys": 2})
+    row = run(buildings, {"building_id": ["00000", "00001"], FLOOR: [3.0, None], "storeys": [None, 1]}).iloc[0]
+    assert (row.storeys, row.storeys_source) == (1, "imputed")

@@ -132,7 +132,13 @@ class Fake(Science):
                     "eave_height_m_sd": 0.1,
                 }
                 row |= {"sills": np.array([height_m / 10, 0.05, 2]), "window_rows": np.zeros(0), "narrow_side_m": 8.0}
-                row |= {"attached": int(not self.detached), "long_side_m": 8.0, "scale_sd": 0.01, "identity_sd": 0.0}
+                row |= {
+                    "attached": int(not self.detached),
+                    "long_side_m": 8.0,
+                    "scale_sd": 0.01,
+                    "lens_sd": 0.0,
+                    "identity_sd": 0.0,
+                }
             rows.append(row)
             face = {"left_east_m": -4, "right_east_m": 4, "left_north_m": 10, "right_north_m": 10}
             views += [
