@@ -14,6 +14,7 @@ DECODE_WIDTH = 3000
 _VIEWS = 2
 _LEAST_QUALITY = 0.25  # as a share of the best view's; a glimpse adds time and no accuracy
 _TALL_M = 9.5  # a higher eave may be out of a house's cutout
+_FARTHEST_FLOOR_M = 60.0  # the reader has seen no house from farther
 _FARTHEST_TALL_FLOOR_M = 45.0  # beyond this, cars and hedges hide a block's ground floor
 _STREET_HOUSE_M = 14.0
 
@@ -27,7 +28,9 @@ def looks_of(buildings: pd.DataFrame, views: pd.DataFrame) -> pd.DataFrame:
     top_m = eave_m.fillna(views["top_up_m"] - views["ground_up_m"])
     # Rays place a high eave better than the reader does, as a patch of such a cutout is over a metre of wall.
     whole = views.assign(span_m=top_m.map(span_for))[eave_m.isna() & (top_m > _TALL_M) & (views["rank"] == 0)]
-    lowest_storeys = views[(top_m <= _STREET_HOUSE_M) | (views["distance_m"] < _FARTHEST_TALL_FLOOR_M)]
+    lowest_storeys = views[
+        views["distance_m"] < np.where(top_m > _STREET_HOUSE_M, _FARTHEST_TALL_FLOOR_M, _FARTHEST_FLOOR_M)
+    ]
     return pd.concat([lowest_storeys.assign(span_m=HOUSE_SPAN_M), whole], ignore_index=True)
 
 

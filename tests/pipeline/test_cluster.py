@@ -111,7 +111,7 @@ def test_killing_an_actor_a_node_the_server_and_the_driver_loses_and_doubles_not
 
 def test_a_submitted_job_gives_the_rows_of_a_single_node(s3, tmp_path, inline):
     scene = tmp_path / "scene"
-    write_scene(scene, seed=1, kind="terraces", length_m=32, width=1024, gps_error_m=1)
+    write_scene(scene, seed=1, kind="coast", length_m=20, width=1024, gps_error_m=1, one_sided=True)
     inputs, out = copy(scene, f"s3://{BUCKET}/scene"), f"s3://{BUCKET}/submitted"
     paths = {"footprints": "footprints.geojson", "images": "cameras.csv"}
     arguments = [f"--{name}={inputs}/{file}" for name, file in paths.items()] + [

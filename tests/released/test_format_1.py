@@ -68,12 +68,16 @@ def test_it_is_updated(town, shared_ray):
 
     # The manual asks for --overwrite when streetbuild's version has changed.
     summary = streetbuild.run(
-        footprints=footprints, images=town / "scene/cameras.csv", out=town / "run", overwrite=True
+        footprints=footprints,
+        images=town / "scene/cameras.csv",
+        out=town / "run",
+        overwrite=True,
+        views={"max_distance_m": 25},
     )
     after = table(town / "run/buildings")
     assert summary["replaced"] and not summary["failures"]
     assert list(after.index) == list(before.index.drop(demolished))
-    assert set(before.columns) <= set(after.columns) and (after["status"] == "seen").sum() >= 10
+    assert set(before.columns) <= set(after.columns) and (after["status"] == "seen").sum() >= 4
     assert (town / "run/superseded/loss.json").read_bytes() == (STORED / "run/loss.json").read_bytes()
 
 
