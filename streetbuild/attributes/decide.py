@@ -49,7 +49,8 @@ def decide(buildings: pd.DataFrame, readings: pd.DataFrame | None, appearance: p
         for rays, seen in zip(buildings.to_dict("records"), buildings["status"] == "seen", strict=True)
     ]
     lengths = [name + part for name in (HEIGHT, EAVE, FLOOR) for part in ("", "_low", "_high")]
-    decided = pd.DataFrame(rows)
+    # The networks' last digits depend on threads and batches, and imputation's trees would split on them.
+    decided = pd.DataFrame(rows).round(3)
     return decided.reindex(columns=list(dict.fromkeys([*_KEPT, *lengths, "storeys", *decided.columns])))
 
 

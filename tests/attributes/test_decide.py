@@ -101,6 +101,12 @@ def test_a_long_narrow_footprint_makes_a_doubtful_home_mobile_unless_it_is_in_a_
     assert [decided(doubtful, **shape).foundation_type for shape in shapes] == ["crawl", "mobile", "crawl"]
 
 
+def test_the_last_digits_of_a_reading_change_no_value():
+    reading = read_as(**ON_PILES)
+    nudged = reading | {"floor": reading["floor"] * np.random.default_rng(0).normal(1, 1e-7, len(reading["floor"]))}
+    assert decided(nudged).equals(decided(reading))
+
+
 def test_recalibrating_stretches_the_quantiles_with_the_interval():
     row = rescaled(decided(read_as(**ON_PILES)).to_frame().T, {FLOOR: 2.0}).iloc[0]
     assert width_m(row) == pytest.approx(2 * width_m(decided(read_as(**ON_PILES))))

@@ -84,7 +84,7 @@ def test_clicking_a_building_shows_its_facade_and_values(show, tmp_path):
     assert colours == {
         "Roof top": [blue, blue],
         "Eave": [blue, red],
-        "Door sill": [red, black],
+        "First floor": [red, black],
         "Ground": [black, green],
     }
 
