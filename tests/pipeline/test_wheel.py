@@ -56,7 +56,7 @@ def test_the_wheel_runs_the_demo_on_loopback_alone(tmp_path):
         for model in (MODEL, TRUNK):
             huggingface_hub.hf_hub_download(model, name)
     environment |= {"HF_HUB_CACHE": huggingface_hub.constants.HF_HUB_CACHE}
-    command = [sys.executable, "-m", "streetbuild", "demo", "--length-m=20"]
+    command = [sys.executable, "-m", "streetbuild", "demo", "--length-m=30"]
     demo = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=1500)
 
     assert demo.returncode == 0, demo.stderr
