@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from streetbuild.geometry.camera import Lens, camera_to_world
-from streetbuild.geometry.rectify import wall_picture
+from streetbuild.geometry.rectify import face_ends, wall_picture
 
 PATCH_PX = 14
 ROWS, COLUMNS = 26, 14  # of patches
@@ -38,7 +38,7 @@ def wall_cutout(
     picture: np.ndarray, camera: Mapping[str, Any], view: Mapping[str, Any], span_m: float = HOUSE_SPAN_M
 ) -> Cutout:
     """From a row of `cameras`, and a row of `views` with `scale_sd`: the share by which its lengths may be off."""
-    left, right = (np.array([view[f"{end}_east_m"], view[f"{end}_north_m"]]) for end in ("left", "right"))
+    left, right = face_ends(view)
     lens, length_m = Lens.from_row(camera), math.dist(left, right)
     along, width_m = (right - left) / length_m, min(length_m, _WIDEST * span_m)
     middles = left + np.linspace(width_m / 2, length_m - width_m / 2, 9)[:, None] * along

@@ -12,6 +12,7 @@ from streetbuild.attributes.estimate import Estimate
 from streetbuild.attributes.lengths import Row, median_of, quantiles_of, ray_odds, read_density, sill_odds
 from streetbuild.attributes.plausible import (
     FOUNDATION_KINDS,
+    LEAST_STOREY_M,
     class_odds,
     floor_fit,
     foundation_fit,
@@ -27,7 +28,6 @@ _LEAST_TALL_PRESENCE = 0.05  # where rays found a wall that rises out of the cut
 _FLOORS_M = np.arange(0, 8, 0.01)
 _FLOOR_FITS = floor_fit(_FLOORS_M, 0.1)
 _UNSUPPORTED = 0.05  # a foundation counts for less once its range holds less than this share of the floor
-_LEAST_STOREY_M = 2.0
 _UNREAD_FLOOR_M = 0.3  # for counting storeys above a floor that was not read
 _T_TO_NORMAL = 1.22  # the reader's spread of scale is a Student's t's: this gives a normal curve the same 90% interval
 _WIDEST_READ_ALONE = 0.25  # a roof's interval as a share of its height; any wider, and the reader is guessing
@@ -68,7 +68,7 @@ def _decided(rays: Row, readings: list[Row], looks: Row | None) -> dict[str, Any
     )
     floors = _floors_by_foundation(rays, close)
     floor_m = median_of(_FLOORS_M, floors @ foundation) if close else _UNREAD_FLOOR_M
-    eave = _length(rays, present, "eave", EAVE, floor_m + _LEAST_STOREY_M)
+    eave = _length(rays, present, "eave", EAVE, floor_m + LEAST_STOREY_M)
     counts = storey_chances(rows, eave and _summary(*eave), floor_m, levels)
     classes, chances = _classes(foundation * floors.sum(axis=0), use, counts)
 

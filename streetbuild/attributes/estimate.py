@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-Z_90 = 1.645
-
 
 class Estimate(NamedTuple):
     value: float

@@ -13,7 +13,7 @@ from streetbuild.attributes.estimate import Estimate
 
 type Row = Mapping[str, Any]
 
-LEVELS = (np.arange(10) + 0.5) / 10  # the 5, 15, ... 95% quantiles
+LEVELS = np.linspace(0.05, 0.95, 10)  # the 5, 15, ... 95% quantiles
 # The reader's own doubt was learnt on simulated houses. These two allow for a real one's being unlike all of them.
 # The first is a share of the cutout's height: 0.05 m for a house's floor, and most for a ridge, which stands back.
 _UNLIKE_SD = {"floor": 0.004, "eave": 0.008, "top": 0.04}

@@ -15,6 +15,7 @@ TYPES = ("residential", "commercial", "mobile_home")
 STOREY_BANDS = (1, 2, 3)  # the last stands for three or more
 # Under a mobile home is either skirting or nothing.
 LOWER_LEVEL_OF = {"slab": "none", "crawl": "none", "basement": "none", "pier": "open", "wall": "enclosed"}
+LEAST_STOREY_M = 2.0
 _WIDEST_MOBILE_HOME_M = 11.0  # a double-wide and a porch
 _SINGLE_WIDE_M, _SINGLE_WIDE_ODDS = (5.5, 9.0), 10  # few other free-standing homes are so narrow and so long
 # The reader is best on a wall at a known scale, and SigLIP on a plain photo. The other one counts for this much.

@@ -64,6 +64,11 @@ class Window:
         return (self.top_m - height_m) * self.pixels_per_m
 
 
+def face_ends(view: Mapping[str, Any]) -> np.ndarray:
+    """The left and right end of a row of `views`, east and north of its camera."""
+    return np.array([[view[f"{end}_east_m"], view[f"{end}_north_m"]] for end in ("left", "right")])
+
+
 def facade_picture(
     picture: np.ndarray,
     camera: Mapping[str, Any],
@@ -74,7 +79,7 @@ def facade_picture(
     longest: int = 768,
 ) -> tuple[np.ndarray, Window]:
     """A face as if seen squarely, from a row of `cameras` and a row of `views`."""
-    left, right = (np.array([view[f"{end}_east_m"], view[f"{end}_north_m"]]) for end in ("left", "right"))
+    left, right = face_ends(view)
     length_m = float(np.linalg.norm(right - left))
     width_m, height_m = length_m + 2 * margin_m, view["top_up_m"] - view["ground_up_m"] + 2 * margin_m
     scale = min(pixels_per_m, longest / max(width_m, height_m))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from streetbuild.attributes.plausible import LEAST_STOREY_M
 from streetbuild.columns import BUILDINGS, CATEGORIES, LENGTHS
 from streetbuild.geometry.frame import LocalFrame
 from streetbuild.imputation import ground
@@ -19,7 +20,7 @@ from streetbuild.imputation.ground import ELEVATION, GROUND
 from streetbuild.imputation.lower_level import add_lower_level
 from streetbuild.imputation.occupancy import add_occupancy, type_of_occupancy
 from streetbuild.imputation.read_floors import narrow_floors
-from streetbuild.imputation.rules import FLOOR, IMPUTED, LABELS, LEAST_STOREY_M, STOREYS, TYPE, agrees, as_numbers
+from streetbuild.imputation.rules import FLOOR, IMPUTED, LABELS, STOREYS, TYPE, agrees, as_numbers
 from streetbuild.io.known import VALUES, datum_name
 
 VERSION = 2  # raise it whenever the same input gives other rows

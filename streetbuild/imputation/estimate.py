@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from streetbuild.attributes.lengths import LEVELS
 from streetbuild.columns import BUILDING_TYPES, FOUNDATIONS
 from streetbuild.imputation.donors import Donors, patches
 from streetbuild.imputation.features import Places
@@ -24,7 +25,6 @@ from streetbuild.imputation.rules import (
     agrees,
 )
 
-LEVELS = np.linspace(0.05, 0.95, 10)
 GENERIC_BUILDINGS = 64
 STOREY_RANGE_M = (2.6, 3.6)
 UNLIKE_WEIGHT = 0.02

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from streetbuild.attributes.plausible import FLOOR_RANGE_M, FOUNDATION_KINDS, LOOKS_LIKE, PLAUSIBLE
+from streetbuild.attributes.plausible import FLOOR_RANGE_M, FOUNDATION_KINDS, LEAST_STOREY_M, LOOKS_LIKE, PLAUSIBLE
 from streetbuild.columns import BUILDING_TYPES, FOUNDATIONS, LOWER_LEVELS
 
 FLOOR, EAVE, HEIGHT = "first_floor_height_m", "eave_height_m", "height_m"
@@ -15,7 +15,7 @@ LOWER = "lower_level"  # where it is known, it binds the others
 IMPUTED = (FLOOR, EAVE, HEIGHT, STOREYS, FOUNDATION, TYPE)
 LABELS = {FOUNDATION: FOUNDATIONS, TYPE: BUILDING_TYPES, LOWER: LOWER_LEVELS}
 
-LEAST_STOREY_M, MOST_STOREY_M = 2.0, 5.0
+MOST_STOREY_M = 5.0
 MOST_EXTRA_M = 7.0  # beyond its storeys a wall may hold an open level, a parapet or a high hall
 MOST_MOBILE_HOME_M = 4.5  # floor to roof top
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from streetbuild.geometry.bearings import bearing_of
 from streetbuild.geometry.camera import Lens, wrap
+from streetbuild.geometry.rectify import face_ends
 from streetbuild.perception import band
 from streetbuild.perception.canvas import HostCanvas
 from streetbuild.perception.observation import FACADE
@@ -21,7 +22,7 @@ def band_of(picture: np.ndarray, camera: Mapping[str, Any]) -> np.ndarray:
 
 def box_of_view(camera: Mapping[str, Any], view: Mapping[str, Any]) -> np.ndarray:
     """From a row of `cameras` and a row of `views`."""
-    wall = np.linspace((view["left_east_m"], view["left_north_m"]), (view["right_east_m"], view["right_north_m"]), 9)
+    wall = np.linspace(*face_ends(view), 9)
     left, right = bearing_of(wall[[0, -1]]) - np.radians(camera["heading_deg"])
     elevation = np.arctan2([[view["top_up_m"]], [view["ground_up_m"]]], np.hypot(*wall.T))
     return _boxes(left, (right - left) % (2 * np.pi), elevation[0].max(), elevation[1].min())

@@ -13,6 +13,7 @@ from numpy.random import Generator
 from streetbuild.appearance.cutouts import HOUSE_SPAN_M, UNDER_GROUND, Cutout, photo_cutout, span_for, wall_cutout
 from streetbuild.geometry.bearings import bearing_of
 from streetbuild.geometry.camera import Lens, wrap
+from streetbuild.geometry.rectify import face_ends
 from streetbuild.simulation.buildings import Building
 from streetbuild.simulation.render import Pose, Rendering, render
 from streetbuild.simulation.street import Street
@@ -148,7 +149,7 @@ def _share_shown(
 
 def _frame(camera: dict[str, Any], view: dict[str, float], span_m: float, top_m: float, rng: Generator) -> np.ndarray:
     """Where a photo that was framed on the building reaches. It often cuts off the sky, and at times a corner."""
-    ends = np.array(list(view.values())[:4]).reshape(2, 2)
+    ends = face_ends(view)
     low, high = np.arctan2(view["ground_up_m"] + np.array([0, top_m]), np.hypot(*ends.mean(axis=0)))
     wide = abs(wrap(np.diff(bearing_of(ends))[0]))
     half_rad = min(max(wide / 2, (high - low) / 1.5) * rng.uniform(0.95, 2), 1.0)
